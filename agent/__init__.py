@@ -1,0 +1,1 @@
+"""Answering live questions: models, MCP tools and ATV."""

@@ -1,0 +1,59 @@
+"""The run-time agent: a desk, the tools that it is connected to, and ATV if a model is set."""
+
+from dataclasses import asdict
+from typing import Any, Self
+
+from agent.atv import Atv
+from agent.model import Model
+from agent.toolbox import Connected, Connection
+from skill_store.live.approvals import Approvals
+from skill_store.live.desk import Desk
+from skill_store.live.result import Result
+from skill_store.workspace import Workspace
+
+
+class Agent:
+    def __init__(self, workspace: Workspace, connection: Connection | None = None) -> None:
+        connection = connection or Connection.of(workspace)
+        self.workspace = workspace
+        self.model = Model(workspace.settings.model) if workspace.settings.model.name else None
+        self.atv = Atv(workspace, self.model) if self.model else None
+        self.desk = Desk(workspace, self.atv, asdict(connection))
+        self.tools = Connected(connection)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.desk.close()
+        self.tools.close()
+
+    def ask(
+        self,
+        question: str,
+        inputs: dict[str, Any] | None = None,
+        case: str | None = None,
+        user: str | None = None,
+        role: str | None = None,
+    ) -> Result:
+        return self.desk.ask(self.desk.open(question, inputs, self.tools, case, user, role))
+
+
+def decide(
+    workspace: Workspace,
+    approval_id: str,
+    approve: bool,
+    actor: str,
+    reason: str = "",
+    connection: Connection | None = None,
+) -> Result:
+    """Decide a call, and go on with its case, on the tools that it was asked with."""
+    approvals = Approvals(workspace)
+    approval = approvals.get(approval_id)
+    # One that was decided, and whose case did not go on, can be taken up again.
+    if approval.status != ("approved" if approve else "refused") or approval not in approvals.listed():
+        approval = approvals.decide(approval.id, approve, actor, reason)
+    kept = approvals.paused(approval)["connection"]
+    connection = connection or (Connection(kept["mcp"], tuple(kept["python"])) if kept else None)
+    with Agent(workspace, connection if approve else Connection()) as agent:
+        return agent.desk.resume(approval, agent.tools)

@@ -1,0 +1,145 @@
+"""ATV: a bounded loop of thought, action and observation, for the cases that Highway cannot answer."""
+
+import json
+from dataclasses import asdict, replace
+from typing import Any
+
+from agent.model import Model, ModelFailed
+from agent.prompt import as_json, cause_name, cut, known_causes, steps_text, tools_text
+from skill_store.cases.model import Conclusion, digest
+from skill_store.live.investigation import Investigation
+from skill_store.live.result import Result
+from skill_store.story.views import text_of
+from skill_store.tools.calls import Call
+from skill_store.tools.guard import LimitReached
+from skill_store.workspace import Workspace
+
+ACTOR = "atv"
+CHARACTERS_PER_TOKEN = 4
+
+
+class Unusable(Exception):
+    """A reply has the right form, and cannot be acted on."""
+
+
+class Atv:
+    def __init__(self, workspace: Workspace, model: Model) -> None:
+        self._workspace, self._model = workspace, model
+        settings = workspace.settings
+        self.policy = digest([settings.model.name, settings.model.min_confidence, settings.limits.model_dump()])[:12]
+        """Names the model and limits that a run was under."""
+
+    def __call__(self, investigation: Investigation, handed_over: Result) -> Result:
+        trace, rounds = investigation.trace, investigation.guard.limits.rounds
+        if trace.run.path != ACTOR:
+            trace.add("highway", note=f"Highway hands over: {handed_over.answer}")
+            trace.commit(path=ACTOR, version=self.policy, model=self._model.settings.name)
+        causes = known_causes(self._workspace)
+        while (done := sum("round" in (step.model_extra or {}) for step in trace.run.steps)) < rounds:
+            last = "This is the last round: conclude, or hand over." if done == rounds - 1 else ""
+            if result := self.step(investigation, causes, last):
+                return replace(result, evidence=result.evidence or handed_over.evidence)
+        raise LimitReached(f"the limit of {rounds} rounds was reached")
+
+    def step(self, investigation: Investigation, causes: dict[str, Conclusion], guidance: str = "") -> Result | None:
+        """One round. It gives a result if the model concludes or hands over."""
+        from agent.signatures import Think
+
+        trace, guard = investigation.trace, investigation.guard
+        earlier = [step.model_extra for step in trace.run.steps if step.model_extra and "round" in step.model_extra]
+        if not any("assumptions" in notes for notes in earlier):
+            guidance += " This is the first round: state your assumptions, and what is missing."
+        elif earlier[-1].get("confidence", 1) < self._model.settings.min_confidence:
+            guidance += (
+                " You had little confidence in the last round: change your approach, and test another hypothesis."
+            )
+        conclusions = [run.conclusion for run in trace.case.runs if run.conclusion]
+        inputs = {
+            "case": as_json(
+                {
+                    "question": cut(trace.case.question, 20_000),
+                    "inputs": trace.case.inputs,
+                    "concluded_earlier": conclusions,
+                }
+            ),
+            "tools": tools_text(guard.permitted()),
+            "known_causes": "\n".join(map(as_json, causes.values())) or "(none yet)",
+            "steps": steps_text(investigation.steps),
+            "guidance": guidance.strip() or "Go on. If the latest step is the user's, answer it.",
+        }
+        guard.check_tokens(sum(map(len, inputs.values())) // CHARACTERS_PER_TOKEN)
+        notes: dict[str, Any] = {"round": len(earlier) + 1}
+        try:
+            reply, spent = self._model.predict(Think, guard.seconds_left(), **inputs)
+        except ModelFailed as failure:
+            guard.tokens += failure.spent.tokens
+            self._wasted(investigation, str(failure), notes | asdict(failure.spent))
+            return None
+        guard.tokens += spent.tokens
+        notes |= {**asdict(spent), "confidence": reply.confidence if 0 <= reply.confidence <= 1 else 0.0}
+        if not any("assumptions" in each for each in earlier):
+            notes |= {"assumptions": reply.assumptions, "missing": reply.missing}
+        try:
+            return self._act(investigation, reply, causes, notes)
+        except Unusable as problem:
+            self._wasted(investigation, str(problem), notes | {"thought": reply.thought})
+            return None
+
+    def _wasted(self, investigation: Investigation, problem: str, notes: dict[str, Any]) -> None:
+        investigation.trace.add(ACTOR, error=problem, **notes)
+        investigation.trace.commit()
+        investigation.guard.failed(problem)
+
+    def _act(
+        self, investigation: Investigation, reply: Any, causes: dict[str, Conclusion], notes: dict[str, Any]
+    ) -> Result | None:
+        steps = investigation.steps
+        if reply.action == "call":
+            call = Call(reply.tool.strip()[:200], _object(reply.arguments, "arguments"), reply.thought)
+            if not call.tool:
+                raise Unusable("the call names no tool")
+            if repeated := investigation.earlier(call):
+                raise Unusable(f"step {steps.index(repeated) + 1} already made the call {call}")
+            investigation.make(call, ACTOR, **notes)
+            return None
+        if reply.action == "hand_over":
+            investigation.trace.add(ACTOR, thought=reply.thought, **notes)
+            return Result("handover", answer=reply.answer or reply.thought, version=self.policy)
+        sources = [n for n in dict.fromkeys(reply.rests_on) if 0 < n <= len(steps) and steps[n - 1].answered]
+        if not sources:
+            raise Unusable("a conclusion must rest on steps that returned an output")
+        if notes["confidence"] < self._model.settings.min_confidence:
+            raise Unusable(f"a conclusion needs a confidence of {self._model.settings.min_confidence}")
+        fields = {
+            name: held
+            for name, held in _object(reply.concerns, "concerns").items()
+            if name != "cause" and held is not None
+        }
+        if any(isinstance(held, dict | list) for held in fields.values()):
+            raise Unusable("`concerns` must be flat")
+        cause = cause_name(reply.cause, causes)
+        if not cause and not (reply.answer and any(step.user for step in steps)):
+            raise Unusable("a conclusion needs a cause")
+        investigation.trace.add(ACTOR, thought=reply.thought, rests_on=sources, **notes)
+        cited = ((n, steps[n - 1]) for n in sources)
+        evidence = [
+            f"step {n}, {Call(str(s.tool), s.args)}: {' '.join(cut(text_of(s.output), 240).split())}" for n, s in cited
+        ]
+        return Result(
+            "atv",
+            {"cause": cause, **fields} if cause else None,
+            reply.answer,
+            notes["confidence"],
+            evidence,
+            version=self.policy,
+        )
+
+
+def _object(text: str, name: str) -> dict[str, Any]:
+    try:
+        value = json.loads(text.strip() or "{}")
+    except (ValueError, RecursionError):
+        value = None
+    if not isinstance(value, dict):
+        raise Unusable(f"`{name}` must be a JSON object")
+    return value

@@ -1,0 +1,59 @@
+"""All the tools that one agent is connected to."""
+
+from collections.abc import Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from skill_store.tools.calls import Call, Context, Toolbox
+from skill_store.tools.functions import Functions, load_functions
+from skill_store.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Connection:
+    """Where the tools are, as absolute paths."""
+
+    mcp: str | None = None
+    python: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, workspace: Workspace, mcp: Path | None = None, python: list[Path] | None = None) -> Self:
+        """What was given, and the settings' for the rest."""
+        settings = workspace.settings.tools
+        mcp = mcp or (workspace.home / settings.mcp if settings.mcp else None)
+        files = python or [workspace.home / path for path in settings.python]
+        return cls(str(mcp.absolute()) if mcp else None, tuple(str(path.absolute()) for path in files))
+
+
+class Connected:
+    def __init__(self, connection: Connection) -> None:
+        self.connection = connection
+        self.problems: list[str] = []
+        self._stack = ExitStack()
+        self._owners: dict[str, Toolbox] = {}
+        self._tools: dict[str, dict[str, Any]] = {}
+        for path in connection.python:
+            self.add(Functions(load_functions(Path(path))))
+        if connection.mcp:
+            from agent.mcp_tools import McpTools, read_servers
+
+            servers = McpTools(read_servers(Path(connection.mcp)))
+            self._stack.callback(servers.close)
+            self.problems = servers.problems
+            self.add(servers)
+
+    def add(self, toolbox: Toolbox) -> None:
+        for name, tool in toolbox.describe().items():
+            if self._owners.setdefault(name, toolbox) is toolbox:
+                self._tools[name] = tool
+
+    def describe(self) -> Mapping[str, dict[str, Any]]:
+        return self._tools
+
+    def call(self, call: Call, context: Context, seconds: float) -> Any:
+        return self._owners[call.tool].call(call, context, seconds)
+
+    def close(self) -> None:
+        self._stack.close()

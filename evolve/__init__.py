@@ -1,0 +1,1 @@
+"""The nightly job: prune, generalize, induce, draft, gate, merge."""

@@ -1,0 +1,87 @@
+"""The nightly job on a workspace. It is safe under cron: one copy runs, and with nothing new it changes nothing."""
+
+import tempfile
+from contextlib import nullcontext
+from datetime import datetime
+from importlib.metadata import version
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from evolve.learn import Progress
+from evolve.night import Night
+from evolve.report import NightReport
+from replay.history import Selection, load, select
+from replay.window import Window
+from skill_store.cases.model import digest
+from skill_store.files import write_text
+from skill_store.times import now, stamp
+from skill_store.workspace import Workspace
+
+
+def evolve(
+    workspace: Workspace, as_of: datetime | None = None, dry_run: bool = False, progress: Progress = lambda _: None
+) -> NightReport:
+    window = Window(as_of or now(), workspace.settings.gate.window_days)
+    idle = NightReport(as_of=stamp(window.end), dry_run=dry_run)
+    try:
+        with FileLock(workspace.home / f"night-{workspace.tenant}.lock", timeout=0) if not dry_run else nullcontext():
+            selection = select(workspace, window)
+            if selection.empty:
+                return idle.model_copy(update={"note": selection.empty})
+            if dry_run:
+                with tempfile.TemporaryDirectory() as folder:
+                    return _night(workspace, selection, window, progress, Path(folder))
+            last = workspace.state.run(
+                "SELECT inputs FROM nights WHERE tenant = ? ORDER BY seq DESC LIMIT 1", workspace.tenant
+            )
+            if last and last[0][0] == _inputs(workspace, selection):
+                return idle.model_copy(update={"note": "Nothing is new since the last night."})
+            report = _night(workspace, selection, window, progress)
+            _write_drafts(workspace)
+            sql = "INSERT INTO nights (tenant, inputs, report) VALUES (?, ?, ?)"
+            workspace.state.run(sql, workspace.tenant, _inputs(workspace, selection), report.model_dump_json())
+            return report
+    except Timeout:
+        return idle.model_copy(update={"note": "Another night is running in this workspace, so this one has stopped."})
+
+
+def _night(
+    workspace: Workspace, selection: Selection, window: Window, progress: Progress, scratch: Path | None = None
+) -> NightReport:
+    progress(f"Loading {len(selection.window)} cases of the window and {len(selection.older)} older ones")
+    cases = load(workspace, selection.window + selection.older, window)
+    catalog = workspace.catalog.scratch(scratch) if scratch else workspace.catalog
+    report = Night(catalog, cases, window, workspace.settings, workspace.actions, progress).run(
+        workspace.catalog.edits()
+    )
+    report.dry_run = bool(scratch)
+    return report
+
+
+def _inputs(workspace: Workspace, selection: Selection) -> str:
+    """Covers all that a night's result depends on."""
+    files = [path.read_bytes().hex() for path in (workspace.actions_file, *workspace.catalog.edits()) if path.exists()]
+    changes = workspace.state.run("SELECT max(seq) FROM audit WHERE tenant = ?", workspace.tenant)[0][0]
+    return digest([selection.state, workspace.settings.model_dump(), files, changes, version("skillway")])
+
+
+def _write_drafts(workspace: Workspace) -> None:
+    """Each skill's unmerged draft, for people to read or take over. A file that someone has edited is left alone."""
+    catalog = workspace.catalog
+    for entry in catalog.entries():
+        path = workspace.own_folder / "drafts" / entry.name / "SKILL.md"
+        if path.exists() and not catalog.stored_as(entry.name, path):
+            continue
+        if draft := catalog.draft(entry.name):
+            write_text(path, catalog.skill(entry.name, draft.digest).text)
+        else:
+            path.unlink(missing_ok=True)
+
+
+def last_nights(workspace: Workspace, count: int = 1) -> list[NightReport]:
+    """Latest first."""
+    rows = workspace.state.run(
+        "SELECT report FROM nights WHERE tenant = ? ORDER BY seq DESC LIMIT ?", workspace.tenant, count
+    )
+    return [NightReport.model_validate_json(report) for (report,) in rows]

@@ -1,0 +1,1 @@
+"""Running Stories on recorded calls, and judging them by the experts' conclusions."""

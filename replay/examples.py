@@ -1,0 +1,28 @@
+"""A real example of each branch's evidence. It comes from a stored case, since SKILL.md holds none."""
+
+from dataclasses import replace
+from typing import Any
+
+from replay.recorded import Recording
+from skill_store.story.dispatch import Dispatcher
+from skill_store.story.evidence import evidence
+from skill_store.story.skill import Record, Skill
+from skill_store.workspace import Workspace
+
+
+def branch_examples(workspace: Workspace, skill: Skill) -> list[dict[str, Any]]:
+    alone, records = Dispatcher([replace(skill, records=None)]), skill.records or {}
+    shown: dict[str, tuple[str, list[str]]] = {}
+    for case in workspace.store.load(case for record in records.values() for case in record.cases[:1]):
+        attempt = Recording(case, workspace.actions).replay(alone).attempt
+        if attempt and attempt.branch:
+            shown[attempt.branch.key] = case.id, evidence(attempt)
+    examples = []
+    for branch in skill.story.branches.values():
+        record = records.get(branch.key, Record(confidence=0))
+        case_id, lines = shown.get(branch.key, (None, []))
+        scores = {"agree": record.agree, "disagree": record.disagree, "confidence": record.confidence}
+        examples.append(
+            {"key": branch.key, "cause": branch.conclude.fields["cause"], **scores, "case": case_id, "evidence": lines}
+        )
+    return examples

@@ -1,0 +1,50 @@
+"""Replaying cases from a file, which are redacted in memory as stored ones are on disk."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from replay.agreement import outcome
+from replay.recorded import RecordedTools, Recording
+from skill_store.redaction import Redactor
+from skill_store.story.dispatch import Dispatcher
+from skill_store.tools.calls import Call
+
+
+class _Redacting:
+    """Stories see redacted values, and the record is asked in real ones, as a live tool would be."""
+
+    def __init__(self, tools: RecordedTools, redactor: Redactor) -> None:
+        self._tools, self._redactor = tools, redactor
+        self.writes = tools.writes
+
+    def key(self, call: Call) -> Hashable:
+        return self._tools.key(call)
+
+    def answer(self, equivalents: Sequence[Call]) -> tuple[Call, Any]:
+        real = [Call(call.tool, self._redactor.restore(call.args)) for call in equivalents]
+        call, output = self._tools.answer(real)
+        return equivalents[real.index(call)], self._redactor.redact_output(output)
+
+
+def replay_row(recording: Recording, dispatcher: Dispatcher, redactor: Redactor | None = None) -> dict[str, Any]:
+    """One line of `replay --json`. A case that is not yet redacted needs a `redactor`."""
+    if redactor:
+        text, inputs = redactor.redact([recording.question.text, recording.question.inputs])
+        answer = dispatcher.answer(
+            replace(recording.question, text=text, inputs=inputs), _Redacting(RecordedTools(recording), redactor)
+        )
+        answer.conclusion = redactor.restore(answer.conclusion)
+        answer.calls = [Call(call.tool, redactor.restore(call.args)) for call in answer.calls]
+    else:
+        answer = recording.replay(dispatcher)
+    return {
+        "id": recording.case.id,
+        "outcome": outcome(answer, recording.truth),
+        "skill": answer.skill and answer.skill.name,
+        "conclusion": answer.conclusion,
+        "calls": [{"tool": call.tool, "args": recording.spelled(call)} for call in answer.calls],
+        "confidence": answer.record.confidence if answer.record else None,
+        "reason": answer.reason,
+        "expert": recording.truth,
+    }

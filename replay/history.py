@@ -1,0 +1,63 @@
+"""Loading the labelled cases that a night or a gate works on: the window, and the latest older ones of each cause."""
+
+from dataclasses import dataclass
+from datetime import UTC
+
+from replay.recorded import Recording
+from replay.window import Window
+from skill_store.cases.model import digest
+from skill_store.times import stamp
+from skill_store.workspace import Workspace
+
+OLDER_PER_CAUSE = 40
+MAX_OLDER = 4000
+
+
+@dataclass(frozen=True)
+class Selection:
+    window: list[str]
+    older: list[str]
+    """Both hold case ids, latest first."""
+    empty: str | None
+    """What to tell the user, if the window has no case."""
+    state: str
+    """Changes whenever anything stored about these cases does."""
+
+
+def select(workspace: Workspace, window: Window) -> Selection:
+    rows = workspace.store.query(
+        """WITH labelled AS (
+               SELECT id, cause, greatest(time, labelled_at) AS latest, latest >= $1::TIMESTAMP AS recent FROM cases
+               WHERE cause IS NOT NULL),
+           chosen AS (
+               SELECT *, min(latest) OVER () AS first,
+                      row_number() OVER (PARTITION BY cause, recent ORDER BY latest DESC, id) AS place
+               FROM labelled QUALIFY recent OR place <= $2),
+           stored AS (
+               SELECT case_id AS id, sum(part)::TEXT AS state FROM (
+                   SELECT tenant, case_id, hash(key, kind, value) AS part FROM store.verdicts
+                   UNION ALL SELECT tenant, case_id, hash(head, status) FROM store.runs
+                   UNION ALL SELECT tenant, case_id, calls FROM store.recorded)
+               WHERE tenant = $3 AND case_id IN (SELECT id FROM chosen) GROUP BY ALL)
+           SELECT id, cause, latest, recent, first, place, state FROM chosen LEFT JOIN stored USING (id)
+           ORDER BY latest DESC, id""",
+        *(stamp(window.start), OLDER_PER_CAUSE, workspace.tenant),
+        as_of=window.end,
+    )
+    recent = [row["id"] for row in rows if row["recent"]]
+    kept = {
+        row["id"]
+        for row in sorted((row for row in rows if not row["recent"]), key=lambda row: row["place"])[:MAX_OLDER]
+    }
+    first, last = (rows[0][name].replace(tzinfo=UTC) if rows else None for name in ("first", "latest"))
+    return Selection(
+        recent,
+        [row["id"] for row in rows if row["id"] in kept],
+        None if recent else window.empty(first, last),
+        digest([(row["id"], row["cause"], row["recent"], row["state"]) for row in rows]),
+    )
+
+
+def load(workspace: Workspace, ids: list[str], window: Window) -> list[Recording]:
+    cases = (Recording(case, workspace.actions) for case in workspace.store.load(ids, window.end))
+    return [each for each in cases if each.truth]

@@ -1,0 +1,79 @@
+"""Tools that answer from a case's record, and touch nothing live."""
+
+from collections.abc import Hashable, Sequence
+from functools import cached_property
+from typing import Any
+
+from skill_store.cases.model import Case, Step
+from skill_store.story.dispatch import Answer, Dispatcher
+from skill_store.story.interpreter import Question
+from skill_store.times import now
+from skill_store.tools.actions import Actions
+from skill_store.tools.calls import Args, Call, CallFailed, Unrecorded
+
+Writes = tuple[Hashable, ...]
+
+
+class Recording:
+    """A case, ready to be replayed any number of times."""
+
+    def __init__(self, case: Case, actions: Actions) -> None:
+        self.case, self.actions = case, actions
+        self.truth = case.truth
+        self.question = Question(case.question, case.inputs, case.time or now())
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return self.case.fingerprint()
+
+    @cached_property
+    def steps(self) -> dict[tuple[Writes, Hashable], Step]:
+        """By the writes that came before, and the call. Of a run's retries the last counts; of two runs, the first."""
+        key = self.actions.key
+        found: dict[tuple[Writes, Hashable], Step] = {}
+        failed: dict[tuple[Writes, Hashable], Step] = {}
+        for steps, ordered in [(self.case.recorded, False), *((run.steps, True) for run in reversed(self.case.runs))]:
+            writes: Writes = ()
+            for step in steps:
+                if step.tool:
+                    call = key(step.tool, step.args)
+                    if step.answered:
+                        found[writes, call] = step
+                    elif step.error:
+                        failed[writes, call] = step
+                    if ordered and self.actions.writes(step.tool):
+                        writes += (call,)
+        return failed | found
+
+    def spelled(self, call: Call) -> Args:
+        """The call's arguments as the case has them, if it has the call."""
+        step = self.steps.get(((), self.actions.key(call.tool, call.args)))
+        return step.args if step else call.args
+
+    def replay(self, dispatcher: Dispatcher) -> Answer:
+        return dispatcher.answer(self.question, RecordedTools(self))
+
+
+class RecordedTools:
+    """One replay. What was recorded before a write does not answer a call made after it."""
+
+    def __init__(self, recording: Recording) -> None:
+        self._recording = recording
+        self._writes: Writes = ()
+
+    def key(self, call: Call) -> Hashable:
+        return self._recording.actions.key(call.tool, call.args)
+
+    def writes(self, tool: str) -> bool:
+        return self._recording.actions.writes(tool)
+
+    def answer(self, equivalents: Sequence[Call]) -> tuple[Call, Any]:
+        error = None
+        for call in equivalents:
+            if step := self._recording.steps.get((self._writes, key := self.key(call))):
+                if step.answered:
+                    if self.writes(call.tool):
+                        self._writes += (key,)
+                    return call, step.output
+                error = error or f"{call} failed: {step.error}"
+        raise CallFailed(error) if error else Unrecorded(f"{equivalents[0]} was not recorded")

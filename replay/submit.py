@@ -1,0 +1,68 @@
+"""Taking a draft through the gate and into the catalog's records, whoever wrote it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from replay.gate import Gated, gate
+from replay.recorded import Recording
+from replay.window import Window
+from skill_store.catalog.catalog import Catalog
+from skill_store.catalog.version import Lineage, Status, Version
+from skill_store.settings import Settings
+from skill_store.story.dispatch import Dispatcher
+from skill_store.story.skill import Skill
+from skill_store.times import now, stamp
+
+
+def dispatcher(catalog: Catalog, settings: Settings) -> Dispatcher:
+    return Dispatcher(catalog.running(), settings.highway.min_confidence)
+
+
+def inherited(catalog: Catalog, name: str, draft: str | None = None) -> dict[str, str]:
+    """The cases that shape any new version: those of the active one, and those that later failures showed."""
+    shaping: dict[str, str] = {}
+    for version in catalog.versions(name):
+        if version.digest == draft:
+            return version.shaping
+        if version.status in ("active", "failed", "withdrawn") or (draft and version.status != "superseded"):
+            shaping |= version.shaping | version.spent
+    return shaping
+
+
+def record(
+    catalog: Catalog, gated: Gated, shaping: dict[str, str], author: str, merge: bool, lineage: Lineage | None = None
+) -> Version:
+    """Keep the verdict. A draft that passed is merged, or else held for approval. Only a learned one has a lineage."""
+    passed = gated.report.verdict == "pass"
+    status: Status = "held" if passed else "waiting" if gated.report.verdict == "wait" else "failed"
+    version = Version(
+        name=gated.skill.name,
+        digest=gated.skill.digest,
+        status=status,
+        parent=gated.parent,
+        author=author,
+        by_person=lineage is None,
+        time=stamp(now()),
+        gate=gated.report,
+        lineage=lineage,
+        shaping=shaping | gated.spent if passed and lineage else shaping,
+        spent={} if passed else gated.spent,
+    )
+    if passed and merge:
+        catalog.merge(gated.skill, version)
+        return version.model_copy(update={"status": "active"})
+    known = catalog.draft(version.name)
+    if not known or (known.digest, known.gate, known.parent) != (version.digest, version.gate, version.parent):
+        catalog.propose(gated.skill, version)
+    return version
+
+
+def gate_written(
+    skill: Skill, catalog: Catalog, cases: Sequence[Recording], window: Window, settings: Settings
+) -> tuple[Gated, dict[str, str]]:
+    """Gate what a person wrote or edited. Also gives the cases that shaped it. `cases` come latest first."""
+    shaping = inherited(catalog, skill.name, skill.digest)
+    recent, older = ([each for each in cases if window.holds(each.case) == inside] for inside in (True, False))
+    return gate(
+        replace(skill, records=None), dispatcher(catalog, settings), recent, settings.gate, older, shaping
+    ), shaping

@@ -1,0 +1,105 @@
+"""Moving the inbox into DuckDB.
+
+A batch commits to DuckDB before it leaves the inbox, and storing a row twice changes nothing. So a kill at any
+point loses nothing and doubles nothing.
+"""
+
+import base64
+import json
+from collections import defaultdict
+from typing import Any
+
+from duckdb import DuckDBPyConnection
+from pydantic_core import from_json, to_json
+
+from skill_store.cases.model import digest
+from skill_store.cases.rows import Row, pack, unpack
+from skill_store.cases.schema import COLUMNS, KEYS
+from skill_store.state import State
+
+BATCH_ENTRIES = 20_000
+BATCH_BYTES = 32 * 2**20
+_ROWS_PER_ENTRY = 2**20  # a row's seq is its entry's times this, plus its place in the entry
+
+
+def drain_batch(state: State, db: DuckDBPyConnection) -> int:
+    """Move the oldest entries, and return the last one's number, or 0 if there was none."""
+    last = size = 0
+    for seq, length in state.run("SELECT seq, length(body) FROM inbox ORDER BY seq LIMIT ?", BATCH_ENTRIES):
+        last, size = seq, size + length
+        if size > BATCH_BYTES:
+            break
+    if not last:
+        return 0
+    tables: dict[str, dict[tuple[Any, ...], Row]] = defaultdict(dict)
+    for seq, tenant, case_id, body in state.run("SELECT * FROM inbox WHERE seq <= ? ORDER BY seq", last):
+        for table, rows in from_json(body).items():
+            for place, row in enumerate(rows):
+                row.update(tenant=tenant, case_id=case_id, seq=seq * _ROWS_PER_ENTRY + place)
+                _keep(table, tables[table], row)
+    db.begin()
+    for table, keyed in tables.items():
+        _store(db, table, keyed)
+    db.commit()
+    state.run("DELETE FROM inbox WHERE seq <= ?", last)
+    state.shrink()
+    return last
+
+
+def _key(table: str, row: Row) -> tuple[Any, ...]:
+    return (row["tenant"], row["case_id"], *(row[column] for column in KEYS[table]))
+
+
+def _keep(table: str, keyed: dict[tuple[Any, ...], Row], row: Row) -> None:
+    key = _key(table, row)
+    keyed[key] = _merged(table, keyed[key], row) if key in keyed else row
+
+
+def _merged(table: str, old: Row, new: Row) -> Row:
+    """What stands once a row has arrived a second time."""
+    if table == "cases":
+        before, after = from_json(old["body"]), from_json(new["body"])
+        body = before | after
+        if "inputs" in body:
+            body["inputs"] = after.get("inputs", {}) | before.get("inputs", {})
+        if "pseudonyms" in body:
+            body["pseudonyms"] = sorted({*before.get("pseudonyms", ()), *after.get("pseudonyms", ())})
+        return {**old, "body": to_json(body).decode()}
+    if table == "recorded" and old["block"] != new["block"]:
+        calls = {digest(call): call for row in (old, new) for call in unpack(base64.b64decode(row["block"]))}
+        return {**old, "calls": len(calls), "block": pack(list(calls.values()))}
+    if table == "runs" and new["length"] >= old["length"]:
+        return {**new, "seq": old["seq"]}
+    return new if table == "verdicts" else old
+
+
+def _store(db: DuckDBPyConnection, table: str, keyed: dict[tuple[Any, ...], Row]) -> None:
+    columns = {"tenant": "TEXT", "case_id": "TEXT", "seq": "BIGINT", **COLUMNS[table]}
+    key = ["tenant", "case_id", *KEYS[table]]
+
+    def table_of(names: list[str]) -> str:
+        return (
+            f"(SELECT unnest(from_json(?, '{json.dumps([{name: columns[name] for name in names}])}'), max_depth := 2))"
+        )
+
+    def keys_of(rows: list[Row]) -> list[str]:
+        return [to_json([{name: row[name] for name in key} for row in rows]).decode()]
+
+    outward = ", ".join({"block": "base64(block)", "time": "time::TEXT"}.get(name, name) for name in columns)
+    stored = db.execute(
+        f"SELECT {outward} FROM store.{table} SEMI JOIN {table_of(key)} USING ({', '.join(key)})",
+        keys_of(list(keyed.values())),
+    ).fetchall()
+    replaced = []
+    for values in stored:
+        old = dict(zip(columns, values, strict=True))
+        if (row := _merged(table, old, keyed.pop(_key(table, old)))) != old:
+            keyed[_key(table, old)] = row
+            replaced.append(old)
+    if replaced:
+        same = " AND ".join(f"s.{name} = r.{name}" for name in key)
+        db.execute(f"DELETE FROM store.{table} s USING {table_of(key)} r WHERE {same}", keys_of(replaced))
+    if keyed:
+        inward = ", ".join("from_base64(block)" if name == "block" else name for name in columns)
+        rows = to_json(list(keyed.values())).decode()
+        db.execute(f"INSERT INTO store.{table} SELECT {inward} FROM {table_of(list(columns))}", [rows])

@@ -1,0 +1,151 @@
+"""The case, as it is imported, stored and exported. Fields that Skillway does not know are kept."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from skill_store.times import Time
+
+Conclusion = dict[str, Any]
+Status = Literal["finished", "running", "awaiting approval", "handed over", "interrupted", "failed"]
+
+
+def digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
+
+
+def _conclusion(value: Any) -> Any:
+    if isinstance(value, dict):
+        if not isinstance(value.get("cause"), str) or not value["cause"].strip():
+            raise ValueError("needs a `cause`, as text")
+        if nested := [name for name, held in value.items() if isinstance(held, dict | list)]:
+            raise ValueError(f"must have flat fields, but {nested[0]!r} is nested")
+        return {
+            name: held.strip() if isinstance(held, str) else held for name, held in value.items() if held is not None
+        }
+    if not isinstance(value, str):
+        raise ValueError("must be fields with a `cause`, or text")
+    return value.strip() or None
+
+
+Said = Annotated[Any, AfterValidator(lambda value: None if value is None else _conclusion(value))]
+"""A conclusion as fields, or as free text."""
+Lowered = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
+Name = Annotated[str, BeforeValidator(lambda value: value.strip() if isinstance(value, str) else value)]
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(extra="allow", coerce_numbers_to_str=True, ser_json_inf_nan="constants", defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _null_is_absent(cls, data: Any) -> Any:
+        if isinstance(data, dict) and None in data.values():
+            return {name: value for name, value in data.items() if value is not None or name == "output"}
+        return data
+
+    def data(self, **options: Any) -> dict[str, Any]:
+        return self.model_dump(mode="json", exclude_unset=True, **options)
+
+
+class Step(Record):
+    """One thought, call and observation, or a later turn of the person asking."""
+
+    tool: str | None = None
+    args: dict[str, Any] = Field(default_factory=dict)
+    output: Any = None
+    error: Any = None
+    thought: str | None = None
+    user: str | None = None
+    time: Time | None = None
+    actor: str | None = None
+    tokens: int | None = None
+    cost: float | None = None
+
+    @model_validator(mode="after")
+    def _is_something(self) -> Self:
+        if not self.tool and (self.args or not self.model_fields_set & {"thought", "user", "actor"}):
+            raise ValueError("a step needs `tool`, `thought` or `user`")
+        return self
+
+    @property
+    def answered(self) -> bool:
+        return not self.error and "output" in self.model_fields_set
+
+
+class Run(Record):
+    id: str | None = None
+    steps: list[Step] = Field(default_factory=list)
+    status: Annotated[Status, Lowered] = "finished"
+    conclusion: Said = None
+    answer: str | None = None
+    verdict: Annotated[Literal["correct", "wrong"], Lowered] | None = None
+    rating: int | None = Field(default=None, ge=1, le=5)
+    path: str | None = None
+    skill: str | None = None
+    version: str | None = None
+    trace_id: str | None = None
+    asked_by: str | None = None
+
+
+class Verdict(Record):
+    """What someone said of a case or of one of its runs. Verdicts are only ever added; the latest counts."""
+
+    kind: Literal["expert", "run", "rating"]
+    value: Any
+    run: str | None = None
+    source: str = "import"
+    author: str | None = None
+    time: Time | None = None
+    """Absent where it dates from the case's time."""
+
+    @model_validator(mode="after")
+    def _value_fits(self) -> Self:
+        if self.kind == "expert":
+            self.value = _conclusion(self.value)
+        elif self.value not in (("correct", "wrong") if self.kind == "run" else range(1, 6)):
+            raise ValueError("a run is `correct` or `wrong`, and a rating is 1 to 5")
+        return self
+
+
+class Case(Record):
+    id: Name = Field(min_length=1, max_length=500)
+    question: str
+    time: Time | None = None
+    inputs: dict[str, Any] = Field(default_factory=dict)
+    runs: list[Run] = Field(default_factory=list)
+    recorded: list[Step] = Field(default_factory=list)
+    expert: Said = None
+    labelled_at: Time | None = None
+    remedy: str | None = None
+    verdicts: list[Verdict] = Field(default_factory=list)
+    pseudonyms: list[str] = Field(default_factory=list)
+    """Values in this case that redaction made. They are not redacted again, and are never evidence."""
+
+    @property
+    def truth(self) -> Conclusion | None:
+        """The expert's fields, or else the conclusion of a run that was judged correct."""
+        judged = (run.conclusion for run in reversed(self.runs) if run.verdict == "correct")
+        return next((said for said in (self.expert, *judged) if isinstance(said, dict)), None)
+
+    @property
+    def latest(self) -> datetime | None:
+        """When it was raised or labelled, whichever came last."""
+        return max(filter(None, (self.time, self.labelled_at)), default=None)
+
+    def calls(self) -> Iterator[Step]:
+        return (step for run in self.runs for step in run.steps if step.tool)
+
+    def fingerprint(self) -> str:
+        """Equal for a case and its copy: the same calls and outputs, in any order and under any id."""
+        steps = [step for step in self.calls() if step.answered] or self.recorded
+        return digest(sorted({digest([step.tool, step.args, step.output]) for step in steps}) or self.question)[:24]
+
+
+def agrees(conclusion: Conclusion, truth: Conclusion) -> bool:
+    """To agree is to match every field that the expert gave."""
+    return all(name in conclusion and str(conclusion[name]) == str(value) for name, value in truth.items())

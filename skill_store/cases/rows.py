@@ -1,0 +1,124 @@
+"""A case as the rows that the inbox carries and DuckDB keeps, and back.
+
+Every row has a key made from its content, so storing it twice changes nothing.
+"""
+
+import base64
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Any
+
+import zstandard
+from pydantic_core import from_json, to_json
+
+from skill_store.cases.model import Case, Run, Step, Verdict, digest
+from skill_store.times import now, stamp
+
+Row = dict[str, Any]
+Rows = dict[str, list[Row]]
+"""By table."""
+
+
+def _text(value: Any) -> str:
+    return to_json(value).decode()
+
+
+def pack(calls: list[Any]) -> str:
+    """One case's recorded calls, compressed together: they resemble each other more than they repeat."""
+    return base64.b64encode(zstandard.compress(to_json(calls))).decode()
+
+
+def unpack(block: bytes) -> list[Any]:
+    calls: list[Any] = from_json(zstandard.decompress(block))
+    return calls
+
+
+def link(previous: str, step: dict[str, Any]) -> str:
+    """A step's hash covers the one before it, so a step that is lost or altered shows."""
+    return digest([previous, step])[:32]
+
+
+def step_rows(run_id: str, steps: Iterable[Step], first: int = 0, head: str = "") -> list[Row]:
+    rows = []
+    for n, step in enumerate(steps, first):
+        data = step.data()
+        head = link(head, data)
+        rows.append({"run_id": run_id, "n": n, "hash": head, "body": _text(data)})
+    return rows
+
+
+def run_row(run: Run, length: int, head: str) -> Row:
+    body = _text(run.data(exclude={"id", "steps", "verdict", "rating"}))
+    return {"run_id": run.id, "status": run.status, "length": length, "head": head, "body": body}
+
+
+def verdict_row(verdict: Verdict) -> Row:
+    return {
+        "key": digest(verdict.model_dump(mode="json"))[:24],
+        "kind": verdict.kind,
+        "run_id": verdict.run,
+        "value": _text(verdict.value),
+        "source": verdict.source,
+        "author": verdict.author,
+        "time": verdict.time and stamp(verdict.time),
+    }
+
+
+def case_row(case: Case) -> Row:
+    body = case.data(include={"inputs", "remedy", "pseudonyms", *(case.model_extra or ())})
+    return {"time": stamp(case.time or now()), "question": case.question, "body": _text(body)}
+
+
+def case_rows(case: Case) -> Rows:
+    rows: Rows = defaultdict(list, cases=[case_row(case)])
+    stated = [Verdict(kind="expert", value=case.expert, time=case.labelled_at)] if case.expert else []
+    alike: Counter[str] = Counter()
+    for run in case.runs:
+        steps = step_rows("", run.steps)
+        head = steps[-1]["hash"] if steps else ""
+        if not (run_id := run.id):
+            alike[head] += 1
+            run_id = digest([head, alike[head]])[:12]
+        rows["steps"] += [{**row, "run_id": run_id} for row in steps]
+        rows["runs"].append({**run_row(run, len(steps), head), "run_id": run_id})
+        if run.verdict:
+            stated.append(Verdict(kind="run", value=run.verdict, run=run_id, time=case.labelled_at))
+        if run.rating:
+            stated.append(Verdict(kind="rating", value=run.rating, run=run_id))
+    # An export holds the history of verdicts beside the latest of each; only an edited one is news.
+    latest = {(verdict.kind, verdict.run): verdict for verdict in case.verdicts}
+    news = []
+    for verdict in stated:
+        if not (known := latest.get((verdict.kind, verdict.run))):
+            news.append(verdict)
+        elif known.value != verdict.value:
+            news.append(verdict.model_copy(update={"time": known.time}))
+    rows["verdicts"] = [verdict_row(verdict) for verdict in [*case.verdicts, *news]]
+    if case.recorded:
+        rows["recorded"] = [{"calls": len(case.recorded), "block": pack(case.data(include={"recorded"})["recorded"])}]
+    return rows
+
+
+def assemble(case_id: str, rows: dict[str, list[Any]], as_of: datetime | None) -> Case:
+    """The case as it stood at `as_of`. Rows are tuples, in the order of `store.SELECT`."""
+    time, question, body = rows["cases"][0]
+    runs = {run_id: {"id": run_id, **from_json(header), "steps": []} for run_id, header in rows["runs"]}
+    for run_id, step in rows["steps"]:
+        runs[run_id]["steps"].append(from_json(step))
+    data = {"id": case_id, "time": time, "question": question, **from_json(body), "runs": list(runs.values())}
+    verdicts = [
+        Verdict(kind=kind, run=run_id, value=from_json(value), source=source, author=author, time=when)
+        for kind, run_id, value, source, author, when in rows["verdicts"]
+    ]
+    data["verdicts"] = [verdict for verdict in verdicts if not (as_of and verdict.time and verdict.time > as_of)]
+    for verdict in data["verdicts"]:
+        if verdict.kind == "expert":
+            data.update(expert=verdict.value, labelled_at=verdict.time)
+        elif verdict.run in runs:
+            runs[verdict.run]["verdict" if verdict.kind == "run" else "rating"] = verdict.value
+            if verdict.kind == "run" and "expert" not in data:
+                data["labelled_at"] = verdict.time
+    for (block,) in rows["recorded"]:
+        data["recorded"] = unpack(block)
+    return Case.model_validate(data)

@@ -1,0 +1,180 @@
+"""Reading cases from DuckDB.
+
+DuckDB admits one process at a time, so every use takes a file lock, does one bounded piece of work and closes it.
+Every read first drains the inbox, and so sees all that was acknowledged before it.
+"""
+
+import json
+import threading
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import datetime
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import zstandard
+from filelock import FileLock
+
+from skill_store.cases.drain import drain_batch
+from skill_store.cases.model import Case
+from skill_store.cases.rows import assemble
+from skill_store.cases.schema import COLUMNS, MIGRATIONS, RECORDED_VIEW, VIEWS
+from skill_store.errors import NotFound, SkillwayError
+from skill_store.state import State, refuse_newer
+from skill_store.times import stamp
+
+LOAD_BATCH = 500
+SQL_SECONDS = 30
+SQL_ROWS = 100_000
+_CONFIG: dict[str, Any] = {
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+    "memory_limit": "2GB",
+}
+_IN = "tenant = $1 AND case_id IN (SELECT unnest($2))"
+SELECT = {
+    "cases": f"SELECT case_id, time, question, body FROM store.cases WHERE {_IN}",
+    "runs": f"SELECT case_id, run_id, body FROM store.runs WHERE {_IN} ORDER BY seq",
+    "steps": f"SELECT case_id, run_id, body FROM store.steps WHERE {_IN} ORDER BY n",
+    "verdicts": f"""SELECT case_id, kind, run_id, value, source, author, time
+                    FROM store.verdicts JOIN (SELECT case_id, time AS raised FROM store.cases WHERE {_IN}) USING (case_id)
+                    WHERE tenant = $1 ORDER BY coalesce(time, raised), seq""",
+    "recorded": f"SELECT case_id, block FROM store.recorded WHERE {_IN}",
+}
+
+
+class Store:
+    def __init__(self, path: Path, state: State, tenant: str) -> None:
+        self.path, self._state, self.tenant = path, state, tenant
+
+    @contextmanager
+    def open(self) -> Iterator[duckdb.DuckDBPyConnection]:
+        """The database as it is, with the inbox not yet drained. With no workspace it is empty, and stays in memory."""
+        if not self._state.path.exists():
+            with duckdb.connect(config=_CONFIG) as db:
+                self._migrate(db)
+                yield db
+            return
+        with self._lock(), duckdb.connect(self.path, config=_CONFIG) as db:
+            self._migrate(db)
+            yield db
+
+    def _lock(self) -> FileLock:
+        return FileLock(self.path.with_suffix(".lock"), poll_interval=0.005)
+
+    def _migrate(self, db: duckdb.DuckDBPyConnection) -> None:
+        try:
+            version = db.execute("SELECT version FROM store.format").fetchall()[0][0]
+        except duckdb.CatalogException:
+            version = 0
+        refuse_newer(self.path, version, len(MIGRATIONS))
+        for number, script in enumerate(MIGRATIONS[version:], version + 1):
+            db.execute(f"BEGIN; {script}; UPDATE store.format SET version = {number}; COMMIT")
+
+    def drain(self) -> None:
+        """Move what is in the inbox now. Others get their turn between batches."""
+        target = self._state.run("SELECT max(seq) FROM inbox")[0][0] or 0
+        while target:
+            with self.open() as db:
+                if not 0 < drain_batch(self._state, db) < target:
+                    return
+
+    def _add_views(self, db: duckdb.DuckDBPyConnection, as_of: datetime | None = None) -> None:
+        db.execute("SET VARIABLE tenant = ?", [self.tenant])
+        db.execute("SET VARIABLE as_of = ?::TIMESTAMP", [stamp(as_of) if as_of else "infinity"])
+        db.execute(";".join(f"CREATE TEMP VIEW {name} AS {select}" for name, select in VIEWS.items()))
+
+    def query(self, sql: str, *values: Any, as_of: datetime | None = None) -> list[dict[str, Any]]:
+        """Run one of the product's own queries over the views."""
+        self.drain()
+        with self.open() as db:
+            self._add_views(db, as_of)
+            result = db.execute(sql, values)
+            names = [column[0] for column in result.description]
+            return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
+
+    def load(self, ids: Iterable[str], as_of: datetime | None = None, recorded: bool = True) -> Iterator[Case]:
+        """Those of these cases that exist, in the order given, with the verdicts they had at `as_of`."""
+        self.drain()
+        remaining = iter(ids)
+        while batch := list(islice(remaining, LOAD_BATCH)):
+            rows: dict[str, dict[str, list[Any]]] = defaultdict(lambda: defaultdict(list))
+            with self.open() as db:
+                for table, select in SELECT.items():
+                    if recorded or table != "recorded":
+                        for case_id, *row in db.execute(select, [self.tenant, batch]).fetchall():
+                            rows[case_id][table].append(row)
+            yield from (assemble(case_id, rows[case_id], as_of) for case_id in batch if rows[case_id]["cases"])
+
+    def shared(self) -> dict[str, "Store"]:
+        """Other tenants' cases that this one may read, each with its owner's store."""
+        rows = self._state.run("SELECT subject, owner FROM shares WHERE tenant = ? AND kind = 'case'", self.tenant)
+        return {case_id: Store(self.path, self._state, owner) for case_id, owner in rows}
+
+    def case(self, case_id: str, recorded: bool = True, shared: bool = True) -> Case:
+        for store in filter(None, (self, shared and self.shared().get(case_id))):
+            for case in store.load([case_id], recorded=recorded):
+                return case
+        raise NotFound(f"There is no case {case_id!r}. `skillway cases list` shows what is stored.")
+
+    def sql(self, text: str) -> tuple[list[str], list[tuple[Any, ...]]]:
+        """An operator's query: one SELECT, which can change nothing and reach no file."""
+        self.drain()
+        if not self.path.exists():
+            raise SkillwayError("No cases are stored yet. Add some with `skillway import FILE`.")
+        with self._lock(), duckdb.connect(self.path, read_only=True, config=_CONFIG) as db:
+            self._migrate(db)
+            self._add_views(db)
+            if (
+                "recorded" in text.lower()
+            ):  # registering a function imports numpy, which other queries need not wait for
+                db.create_function("inflate", lambda block: zstandard.decompress(block).decode(), ["BLOB"], "TEXT")  # type: ignore[call-overload]
+                db.execute(f"CREATE TEMP VIEW recorded AS {RECORDED_VIEW}")
+            db.execute("SET TimeZone = 'UTC'; SET enable_external_access = false; SET lock_configuration = true")
+            timer = threading.Timer(SQL_SECONDS, db.interrupt)
+            timer.start()
+            try:
+                if [statement.type for statement in db.extract_statements(text)] != [duckdb.StatementType.SELECT]:
+                    raise SkillwayError("`sql` is read-only: give it one SELECT statement.")
+                names = [column[0] for column in db.execute(text).description]
+                rows = db.fetchmany(SQL_ROWS + 1)
+            except duckdb.InterruptException as error:
+                raise SkillwayError(f"The query was stopped at the limit of {SQL_SECONDS} seconds.") from error
+            except duckdb.Error as error:
+                raise SkillwayError(str(error)) from error
+            finally:
+                timer.cancel()
+            if len(rows) > SQL_ROWS:
+                raise SkillwayError(f"The query gives more than {SQL_ROWS:,} rows. Add a LIMIT, or use `cases export`.")
+            return names, rows
+
+    def erase(self, ids: Sequence[str]) -> None:
+        """Remove cases. Deleted rows linger in a DuckDB file, so the rest are copied to a new one."""
+        self.drain()
+        fresh = self.path.with_suffix(".fresh")
+        with self._lock():
+            for leftover in self.path.parent.glob(f"{fresh.name}*"):
+                leftover.unlink()
+            with duckdb.connect(self.path, config=_CONFIG) as db:
+                self._migrate(db)
+                db.execute(f"ATTACH '{str(fresh).replace(chr(39), chr(39) * 2)}' AS fresh; USE fresh")
+                self._migrate(db)
+                for table in COLUMNS:
+                    kept = f"FROM {self.path.stem}.store.{table} WHERE NOT ({_IN})"
+                    db.execute(f"INSERT INTO fresh.store.{table} {kept}", [self.tenant, list(ids)])
+            fresh.replace(self.path)
+        with self._state.transaction():
+            for table, owner, column in (
+                ("approvals", "tenant", "case_id"),
+                ("alerts", "tenant", "case_id"),
+                ("shares", "owner", "subject"),
+            ):
+                self._state.run(
+                    f"DELETE FROM {table} WHERE {owner} = ? AND {column} IN (SELECT value FROM json_each(?))",
+                    self.tenant,
+                    json.dumps(list(ids)),
+                )
+        self._state.run("PRAGMA wal_checkpoint(TRUNCATE)")

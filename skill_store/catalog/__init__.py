@@ -1,0 +1,1 @@
+"""The versions of every skill, and which of them is active."""

@@ -1,0 +1,319 @@
+"""The catalog. It changes by one atomic swap, made only if the parent is still active, with an audit record.
+
+Only the copies kept here ever run, and each is checked against its digest when it is read.
+"""
+
+from __future__ import annotations
+
+import json
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from skill_store.catalog.version import Status, Version
+from skill_store.errors import Conflict, NotFound, SkillwayError, suggest
+from skill_store.state import State
+from skill_store.times import now, stamp
+
+if TYPE_CHECKING:
+    from skill_store.story.skill import Record, Skill
+
+DRAFTS: tuple[Status, ...] = ("held", "waiting", "failed")
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str
+    active: str | None
+    pinned: bool
+    disabled: bool
+
+
+class Catalog:
+    def __init__(self, state: State, tenant: str, folder: Path) -> None:
+        self._state, self.tenant, self.folder = state, tenant, folder
+        self._parsed: dict[str, Skill] = {}
+
+    def scratch(self, folder: Path) -> Catalog:
+        """A copy in memory, to try changes on. Its working copies go to `folder`."""
+        copy = State(folder / "none", create=False)
+        with self._state.transaction(), copy.transaction():
+            for table in ("skills", "versions", "audit", "shares"):
+                for row in self._state.run(f"SELECT * FROM {table}"):
+                    copy.run(f"INSERT INTO {table} VALUES ({', '.join('?' * len(row))})", *row)
+        return Catalog(copy, self.tenant, folder)
+
+    def _rows(self, sql: str, *values: Any) -> list[Any]:
+        return self._state.run(sql, self.tenant, *values)
+
+    def entries(self) -> list[Entry]:
+        rows = self._rows("SELECT name, active, pinned, disabled FROM skills WHERE tenant = ? ORDER BY name")
+        return [Entry(name, active, bool(pinned), bool(disabled)) for name, active, pinned, disabled in rows]
+
+    def entry(self, name: str) -> Entry:
+        entries = {entry.name: entry for entry in self.entries()}
+        if name not in entries:
+            raise NotFound(f"There is no skill {name!r}. {suggest(name, entries)}")
+        return entries[name]
+
+    def versions(self, name: str) -> list[Version]:
+        """Oldest first."""
+        rows = self._rows("SELECT status, record FROM versions WHERE tenant = ? AND name = ? ORDER BY seq", name)
+        return [Version.model_validate(json.loads(record) | {"status": status}) for status, record in rows]
+
+    def version(self, name: str, digest: str | None = None) -> Version:
+        """The version whose digest starts so; by default the active one, or else the latest."""
+        wanted = digest or self.entry(name).active or ""
+        if not (found := [version for version in self.versions(name) if version.digest.startswith(wanted)]):
+            raise NotFound(f"{self.entry(name).name} has no version {digest}. See `skillway skills history {name}`.")
+        if digest and len(found) > 1:
+            raise SkillwayError(f"Several versions of {name} start with {digest}. Give more of the digest.")
+        return found[-1]
+
+    def draft(self, name: str) -> Version | None:
+        """The latest version, if it is not merged and nobody has decided on it."""
+        return next((version for version in self.versions(name)[-1:] if version.status in DRAFTS), None)
+
+    def skill(self, name: str, digest: str) -> Skill:
+        from skill_store.story.skill import Record, parse_skill, text_digest
+
+        sql = "SELECT text, branches FROM versions WHERE tenant = ? AND name = ? AND digest = ?"
+        ((text, branches),) = self._rows(sql, name, digest)
+        if text_digest(text) != digest:
+            raise SkillwayError(f"The stored copy of {name} was altered. Run `skillway skills rollback {name}`.")
+        if digest not in self._parsed:
+            self._parsed[digest] = parse_skill(text, f"{name}@{digest}")
+        records = {key: Record(**held | {"cases": tuple(held["cases"])}) for key, held in json.loads(branches).items()}
+        return replace(self._parsed[digest], records=records)
+
+    def active(self) -> list[Skill]:
+        return [self.skill(entry.name, entry.active) for entry in self.entries() if entry.active and not entry.disabled]
+
+    def waiting(self) -> list[Skill]:
+        """The drafts that wait for recordings."""
+        from skill_store.story.skill import parse_skill
+
+        rows = self._rows(
+            """SELECT text FROM versions v JOIN skills USING (tenant, name)
+               WHERE tenant = ? AND status = 'waiting' AND NOT disabled AND json_extract(record, '$.gate.missing') != '{}'
+                 AND seq = (SELECT max(seq) FROM versions WHERE (tenant, name) = (v.tenant, v.name)) ORDER BY name"""
+        )
+        return [parse_skill(text) for (text,) in rows]
+
+    def shared(self) -> list[tuple[Catalog, Entry]]:
+        """Other tenants' active skills that this one may run. A skill of its own hides one of the same name."""
+        rows = self._rows(
+            """SELECT owner, name, active FROM shares JOIN skills ON (skills.tenant, skills.name) = (owner, subject)
+               WHERE shares.tenant = ?1 AND kind = 'skill' AND active NOT NULL AND NOT disabled
+                 AND name NOT IN (SELECT name FROM skills WHERE tenant = ?1 AND (active NOT NULL OR disabled))
+               GROUP BY name"""
+        )
+        return [
+            (Catalog(self._state, owner, self.folder), Entry(name, active, False, False))
+            for owner, name, active in rows
+        ]
+
+    def running(self) -> list[Skill]:
+        """What answers this tenant's cases. Another tenant's skill comes without its cases and remedies."""
+        skills = self.active()
+        for owner, entry in self.shared():
+            skill = owner.skill(entry.name, str(entry.active))
+            records = {key: replace(record, cases=(), remedy=None) for key, record in (skill.records or {}).items()}
+            skills.append(replace(skill, records=records))
+        return skills
+
+    def find(self, reference: str) -> Version:
+        """NAME, NAME@DIGEST or NAME@draft."""
+        name, _, digest = reference.partition("@")
+        for owner, entry in self.shared():
+            if entry.name == reference:
+                return owner.version(name).model_copy(update={"tenant": owner.tenant, "gate": None, "lineage": None})
+        return self._undecided(name, None) if digest == "draft" else self.version(name, digest or None)
+
+    def stored(self, version: Version) -> Skill:
+        return (Catalog(self._state, version.tenant, self.folder) if version.tenant else self).skill(
+            version.name, version.digest
+        )
+
+    def overview(self) -> list[dict[str, Any]]:
+        rows = self._rows(
+            """SELECT s.name, s.active, pinned, disabled, active.branches, latest.digest, latest.status FROM skills s
+               LEFT JOIN versions active ON (active.tenant, active.name, active.digest) = (s.tenant, s.name, s.active)
+               JOIN versions latest ON latest.seq = (SELECT max(seq) FROM versions WHERE (tenant, name) = (s.tenant, s.name))
+               WHERE s.tenant = ? ORDER BY s.name"""
+        )
+        listed = []
+        for name, active, pinned, disabled, branches, latest, status in rows:
+            records = json.loads(branches or "{}").values()
+            state = "disabled" if disabled else "pinned" if pinned and active else "active" if active else status
+            tally = {kind: sum(record[kind] for record in records) for kind in ("agree", "disagree")}
+            draft = f"{latest} ({status})" if status in DRAFTS else None
+            listed.append(
+                {"name": name, "state": state, "version": active, "branches": len(records), **tally, "draft": draft}
+            )
+        blank = dict.fromkeys(["name", "state", "version", "branches", "agree", "disagree", "draft"])
+        return listed + [
+            blank | {"name": e.name, "state": f"shared by {owner.tenant}", "version": e.active}
+            for owner, e in self.shared()
+        ]
+
+    def generation(self) -> int:
+        """Grows with every change, so a running agent can tell cheaply when to read the catalog again."""
+        return int(self._state.run("SELECT max(seq) FROM audit")[0][0] or 0)
+
+    def edits(self) -> list[Path]:
+        """The working copies that hold a person's work and are not the active version."""
+        found = []
+        for path in sorted(self.folder.glob("*/SKILL.md")):
+            stored = self.stored_as(path.parent.name, path)
+            if not stored or (stored.by_person and stored.status in ("waiting", "failed")):
+                found.append(path)
+        return found
+
+    def history(self, name: str | None = None) -> list[dict[str, Any]]:
+        sql = """SELECT time, actor, action, subject, digest, reason FROM audit
+                 WHERE tenant = ? AND subject = coalesce(?, subject) ORDER BY seq"""
+        return [dict(row) for row in self._rows(sql, name)]
+
+    def audit(self, actor: str, action: str, subject: str, digest: str | None, reason: str) -> None:
+        sql = "INSERT INTO audit (tenant, time, actor, action, subject, digest, reason) VALUES (?, ?, ?, ?, ?, ?, ?)"
+        self._rows(sql, stamp(now()), actor, action, subject, digest, reason)
+
+    def propose(self, skill: Skill, version: Version) -> None:
+        """Keep a gated draft. It becomes the skill's latest version, and does not run."""
+        with self._state.transaction():
+            self._rows("INSERT OR IGNORE INTO skills (tenant, name) VALUES (?, ?)", skill.name)
+            if self.entry(skill.name).active == skill.digest:
+                raise Conflict(f"{skill.name}@{skill.digest} is already active.")
+            self._rows(
+                "INSERT OR REPLACE INTO versions (tenant, name, digest, status, text, branches, record) "
+                "VALUES (?, ?, ?, ?, ?, ?, ?)",
+                *(skill.name, skill.digest, version.status, skill.text, _dump(skill.records or {})),
+                version.model_dump_json(),
+            )
+            reason = "; ".join(version.gate.reasons) if version.gate else ""
+            self.audit(
+                version.author, f"gate: {version.gate and version.gate.verdict}", skill.name, skill.digest, reason
+            )
+
+    def merge(self, skill: Skill, version: Version) -> None:
+        with self._state.transaction():
+            self.propose(skill, version)
+            self._swap(skill.name, version.parent, skill.digest, "superseded")
+            self.audit(version.author, "merged", skill.name, skill.digest, "passed the gate")
+        self.check_out(skill.name)
+
+    def approve(self, name: str, digest: str | None, actor: str, reason: str = "", override: bool = False) -> Version:
+        """Merge a draft. One that did not pass needs `override`, and a reason."""
+        with self._state.transaction():
+            version = self._undecided(name, digest)
+            if version.status != "held":
+                if not (override and reason.strip()):
+                    raise SkillwayError(
+                        f"This draft of {name} did not pass the gate. To merge it, add --override --reason."
+                    )
+                self._vouch(version)
+            self._swap(name, version.parent, version.digest, "superseded")
+            self.audit(
+                actor, "approved" if version.status == "held" else "overrode the gate", name, version.digest, reason
+            )
+        self.check_out(name)
+        return version
+
+    def _vouch(self, version: Version) -> None:
+        """An override lets every branch answer, until unseen cases say otherwise."""
+        from skill_store.story.skill import Record
+
+        skill = self.skill(version.name, version.digest)
+        self._set_records(skill, {branch.key: Record() for branch in skill.story.branches.values()})
+
+    def reject(self, name: str, digest: str | None, actor: str, reason: str) -> Version:
+        with self._state.transaction():
+            version = self._undecided(name, digest)
+            self._mark(name, version.digest, "rejected")
+            self.audit(actor, "rejected", name, version.digest, reason)
+        return version
+
+    def _undecided(self, name: str, digest: str | None) -> Version:
+        version = self.version(name, digest) if digest else self.versions(self.entry(name).name)[-1]
+        if version.status not in DRAFTS:
+            raise Conflict(f"{name} has no draft to decide: {version.digest} is already {version.status}.")
+        return version
+
+    def rollback(self, name: str, to: str | None, actor: str, reason: str) -> str | None:
+        """Go back to an earlier active version: by default the parent, or none if this is the first."""
+        with self._state.transaction():
+            if not (current := self.entry(name).active) and not to:
+                raise Conflict(f"{name} has no active version to roll back.")
+            target = self.version(name, to).digest if to else self.version(name).parent
+            if target and (status := self.version(name, target).status) in ("active", "rejected", *DRAFTS):
+                raise Conflict(f"{name}@{target} is {status}. Only a version that was once active can be restored.")
+            self._swap(name, current, target, "rolled back")
+            self.audit(actor, "rolled back", name, target, reason)
+        self.check_out(name)
+        return target
+
+    def withdraw(self, skill: Skill, spent: dict[str, str], actor: str, reason: str) -> None:
+        with self._state.transaction():
+            self._swap(skill.name, skill.digest, None, "withdrawn")
+            sql = "UPDATE versions SET record = json_set(record, '$.spent', json(?4)) WHERE (tenant, name, digest) = (?1, ?2, ?3)"
+            self._rows(sql, skill.name, skill.digest, json.dumps(spent))
+            self.audit(actor, "withdrawn", skill.name, skill.digest, reason)
+        self.check_out(skill.name)
+
+    def rescore(self, skill: Skill, records: dict[str, Record], actor: str) -> None:
+        if records != skill.records:
+            with self._state.transaction():
+                self._set_records(skill, records)
+                self.audit(actor, "rescored", skill.name, skill.digest, "checked on its latest unseen cases")
+
+    def _set_records(self, skill: Skill, records: dict[str, Record]) -> None:
+        sql = "UPDATE versions SET branches = ?4 WHERE (tenant, name, digest) = (?1, ?2, ?3)"
+        self._rows(sql, skill.name, skill.digest, _dump(records))
+
+    def pin(self, name: str, pinned: bool, actor: str, reason: str) -> None:
+        with self._state.transaction():
+            self._rows("UPDATE skills SET pinned = ?3 WHERE (tenant, name) = (?1, ?2)", name, pinned)
+            self.audit(actor, "pinned" if pinned else "unpinned", name, self.entry(name).active, reason)
+
+    def disable(self, name: str, disabled: bool, actor: str, reason: str) -> None:
+        with self._state.transaction():
+            self._rows("UPDATE skills SET disabled = ?3 WHERE (tenant, name) = (?1, ?2)", name, disabled)
+            self.audit(actor, "disabled" if disabled else "enabled", name, self.entry(name).active, reason)
+
+    def _mark(self, name: str, digest: str | None, status: Status) -> None:
+        self._rows("UPDATE versions SET status = ?4 WHERE (tenant, name, digest) = (?1, ?2, ?3)", name, digest, status)
+
+    def _swap(self, name: str, parent: str | None, digest: str | None, parent_becomes: Status) -> None:
+        if (active := self.entry(name).active) != parent:
+            raise Conflict(
+                f"{name} changed since this draft was gated: {active or 'no version'} is active. Gate it again."
+            )
+        self._rows("UPDATE skills SET active = ?3 WHERE (tenant, name) = (?1, ?2)", name, digest)
+        self._mark(name, parent, parent_becomes)
+        self._mark(name, digest, "active")
+
+    def check_out(self, name: str) -> None:
+        """Bring the working copy in line with the active version, unless it holds a person's own work."""
+        from skill_store.files import write_text
+
+        path, active = self.folder / name / "SKILL.md", self.entry(name).active
+        if path.exists():
+            mine = self.stored_as(name, path)
+            if not mine or mine.digest == active or (mine.by_person and (mine.status in DRAFTS or not active)):
+                return
+        if active:
+            write_text(path, self.skill(name, active).text)
+        else:
+            path.unlink(missing_ok=True)
+
+    def stored_as(self, name: str, path: Path) -> Version | None:
+        """The version that a file holds, if any."""
+        from skill_store.story.skill import file_digest
+
+        digest = file_digest(path)
+        return next((version for version in self.versions(name) if version.digest == digest), None)
+
+
+def _dump(records: dict[str, Record]) -> str:
+    return json.dumps({key: asdict(record) for key, record in records.items()})

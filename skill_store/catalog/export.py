@@ -1,0 +1,50 @@
+"""Installing active skills in a folder that other agents read.
+
+A list in that folder records what Skillway wrote. Any other file, and any that was edited since, is left alone.
+"""
+
+import json
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from skill_store.errors import SkillwayError
+from skill_store.files import read_text, write_text
+from skill_store.story.skill import SKILL_NAME, Skill, file_digest
+
+LIST = ".skillway-export.json"
+
+
+@dataclass
+class Exported:
+    written: list[str] = field(default_factory=list)
+    removed: list[str] = field(default_factory=list)
+    left_alone: list[str] = field(default_factory=list)
+
+
+def export_skills(skills: list[Skill], folder: Path) -> Exported:
+    try:
+        mine = dict(json.loads(read_text(folder / LIST))) if (folder / LIST).exists() else {}
+    except (ValueError, TypeError) as error:
+        raise SkillwayError(
+            f"{folder / LIST}: damaged. Remove it, and any skills here that you no longer want."
+        ) from error
+    folder.mkdir(parents=True, exist_ok=True)
+    done, active = Exported(), {skill.name: skill for skill in skills}
+    for name in sorted(filter(SKILL_NAME.fullmatch, {*mine, *active})):
+        path, skill = folder / name / "SKILL.md", active.get(name)
+        if path.exists() and file_digest(path) not in (mine.get(name), skill and skill.digest):
+            done.left_alone.append(name)
+        elif skill:
+            write_text(path, skill.text)
+            mine[name] = skill.digest
+            done.written.append(name)
+        else:
+            path.unlink(missing_ok=True)
+            with suppress(OSError):  # it holds someone else's files
+                path.parent.rmdir()
+            del mine[name]
+            done.removed.append(name)
+    if mine or (folder / LIST).exists():
+        write_text(folder / LIST, json.dumps(mine, indent=1) + "\n")
+    return done

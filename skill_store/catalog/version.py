@@ -1,0 +1,73 @@
+"""What the database keeps beside a skill's text: how it was made, and how it fared at the gate."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+Status = Literal["active", "superseded", "held", "waiting", "failed", "rejected", "withdrawn", "rolled back"]
+
+
+class Kept(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+
+
+class Counterexample(Kept):
+    case: str
+    outcome: str
+    said: dict[str, Any] | None
+    expert: dict[str, Any] | None
+    reason: str = ""
+
+
+class GateReport(Kept):
+    verdict: Literal["pass", "fail", "wait"]
+    reasons: list[str]
+    cases: int
+    """Unseen cases that were replayed."""
+    outcomes: dict[str, int]
+    agreement: float | None
+    interval: tuple[float, float]
+    unchecked: int = 0
+    from_older: int = 0
+    set_aside: int = 0
+    """Cases that shaped the draft, and copies."""
+    counterexamples: list[Counterexample] = []
+    regressions: list[Counterexample] = []
+    missing: dict[str, int] = {}
+    """Tools whose recordings were lacking, and in how many cases."""
+    unproved: list[str] = []
+    """Causes whose branches hand over until unseen cases prove them."""
+
+
+class Variable(Kept):
+    name: str
+    origin: str
+    example: str
+
+
+class Lineage(Kept):
+    cases: int = 0
+    steps_before: float = 0
+    """Calls in a source run, on average."""
+    steps_after: float = 0
+    pruned: int = 0
+    variables: list[Variable] = []
+    source_case: str | None = None
+
+
+class Version(Kept):
+    name: str
+    digest: str
+    status: Status
+    parent: str | None
+    author: str
+    by_person: bool
+    time: str
+    tenant: str | None = None
+    """Its owner, where that is another tenant."""
+    gate: GateReport | None = None
+    lineage: Lineage | None = None
+    shaping: dict[str, str] = {}
+    """The cases that shaped it, and their fingerprints. They are never evidence for it."""
+    spent: dict[str, str] = {}
+    """The cases that its failure showed, which therefore shape whatever follows it."""

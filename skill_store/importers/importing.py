@@ -1,0 +1,102 @@
+"""Storing what the readers yield: redacted, in batches, and with every refusal reported."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+
+from skill_store.cases.model import Case
+from skill_store.cases.rows import Rows, case_rows
+from skill_store.importers.case_file import Problem
+from skill_store.redaction import Redactor
+from skill_store.workspace import Workspace
+
+BATCH_CASES = 5_000
+BATCH_BYTES = 16 * 2**20
+_STRUCTURE = frozenset({"id", "run", "tool", "time", "status", "verdict", "kind", "source", "path", "skill", "version"})
+
+
+@dataclass
+class Imported:
+    cases: int = 0
+    calls: int = 0
+    new: int = 0
+    labelled: int = 0
+    calls_without_output: int = 0
+    unknown_fields: Counter[str] = field(default_factory=Counter)
+    problems: list[Problem] = field(default_factory=list)
+
+
+def redacted(case: Case, redactor: Redactor) -> Case:
+    """The case with its content redacted. Ids, times and tool names are left, since rows are found by them."""
+    records = [case, *case.runs, *case.verdicts, *case.recorded, *(step for run in case.runs for step in run.steps)]
+    fields = [
+        (holder, name)
+        for record in records
+        for holder in (record.__dict__, record.model_extra or {})
+        for name, value in holder.items()
+        if value and name not in _STRUCTURE and name not in ("runs", "steps", "recorded", "verdicts", "pseudonyms")
+    ]
+    content = [{name: holder[name]} for holder, name in fields]
+    clean = redactor.redact(content)
+    if clean is not content:
+        for (holder, name), value in zip(fields, clean, strict=True):
+            (holder[name],) = value.values()
+        case.pseudonyms = sorted(redactor.pseudonyms)
+    return case
+
+
+def store_cases(
+    workspace: Workspace, items: Iterable[tuple[str, Case] | Problem], progress: Callable[[int], None] = lambda _: None
+) -> Imported:
+    summary = Imported()
+    batch: list[tuple[str, str, Rows, Counter[str]]] = []
+    size = 0
+    for item in items:
+        if isinstance(item, Problem):
+            summary.problems.append(item)
+            continue
+        place, case = item
+        rows = case_rows(redacted(case, workspace.redactor(case.pseudonyms)))
+        calls = list(case.calls())
+        silent = sum(not step.answered and not step.error for step in calls)
+        summary.unknown_fields.update(list(case.model_extra or ()))
+        batch.append((place, case.id, rows, Counter(calls=len(calls), silent=silent, labelled=int(bool(case.truth)))))
+        size += sum(len(row.get("body") or row.get("block") or "") for table in rows.values() for row in table)
+        if len(batch) >= BATCH_CASES or size >= BATCH_BYTES:
+            _flush(workspace, batch, summary)
+            progress(summary.cases)
+            batch, size = [], 0
+    _flush(workspace, batch, summary)
+    workspace.store.drain()
+    return summary
+
+
+def _flush(workspace: Workspace, batch: list[tuple[str, str, Rows, Counter[str]]], summary: Imported) -> None:
+    """Append a batch, less any case that contradicts what is stored under its id."""
+    if not batch:
+        return
+    stored = workspace.store.query(
+        """SELECT case_id, 'the question' AS part, question AS content FROM store.cases
+           WHERE tenant = $1 AND case_id IN (SELECT unnest($2))
+           UNION ALL SELECT case_id, format('step {} of run {}', n + 1, run_id), hash FROM store.steps
+           WHERE tenant = $1 AND case_id IN (SELECT unnest($2))""",
+        workspace.tenant,
+        [case_id for _, case_id, _, _ in batch],
+    )
+    known = {(row["case_id"], row["part"]): row["content"] for row in stored}
+    entries = []
+    for place, case_id, rows, counts in batch:
+        parts = {(case_id, "the question"): rows["cases"][0]["question"]}
+        parts |= {(case_id, f"step {row['n'] + 1} of run {row['run_id']}"): row["hash"] for row in rows["steps"]}
+        if differs := next((key[1] for key, content in parts.items() if known.get(key, content) != content), None):
+            cause = f"case {case_id!r} is already stored, and {differs} differs. Give this one another id."
+            summary.problems.append(Problem(place, cause))
+            continue
+        summary.new += (case_id, "the question") not in known
+        known |= parts
+        entries.append((case_id, rows))
+        summary.cases += 1
+        summary.calls += counts["calls"]
+        summary.labelled += counts["labelled"]
+        summary.calls_without_output += counts["silent"]
+    workspace.inbox.append(entries)

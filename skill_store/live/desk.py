@@ -1,0 +1,217 @@
+"""Where a live case is answered: Highway first, then whatever comes after it, and else a person."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict, replace
+from typing import Any
+
+from skill_store.errors import SkillwayError
+from skill_store.live.alerts import post, raise_alert
+from skill_store.live.approvals import Approval, Approvals
+from skill_store.live.investigation import HIGHWAY, Investigation, NeedsApproval
+from skill_store.live.result import Result
+from skill_store.live.shadow import shadow
+from skill_store.live.trace import Trace, new_case
+from skill_store.story.dispatch import Dispatcher
+from skill_store.story.evidence import evidence
+from skill_store.story.skill import Skill
+from skill_store.tools.actions import Action
+from skill_store.tools.calls import Call, Context, Toolbox
+from skill_store.tools.guard import Guard, LimitReached, Refused
+from skill_store.workspace import Workspace, current_user
+
+MAX_QUESTION = 100_000
+Fallback = Callable[[Investigation, Result], Result]
+"""Takes over from Highway, given its hand-over."""
+
+
+class Desk:
+    """One may serve many cases, from many threads. It sees a change to the catalog on its next case."""
+
+    def __init__(self, workspace: Workspace, fallback: Fallback | None = None, connection: Any = None) -> None:
+        """`connection` is kept with a paused case, so that another process can connect to the same tools."""
+        self.workspace, self._fallback, self._connection = workspace, fallback, connection
+        self.approvals = Approvals(workspace)
+        self._loaded: tuple[int, Dispatcher, list[Skill]] | None = None
+        self._background = ThreadPoolExecutor(1)
+
+    def close(self) -> None:
+        """Wait for shadow runs."""
+        self._background.shutdown()
+
+    def _catalog(self) -> tuple[Dispatcher, list[Skill]]:
+        catalog = self.workspace.catalog
+        generation = catalog.generation()
+        if not self._loaded or self._loaded[0] != generation:
+            self._loaded = (
+                generation,
+                Dispatcher(catalog.running(), self.workspace.settings.highway.min_confidence),
+                catalog.waiting(),
+            )
+        return self._loaded[1:]
+
+    def open(
+        self,
+        question: str,
+        inputs: dict[str, Any] | None,
+        toolbox: Toolbox,
+        case_id: str | None = None,
+        user: str | None = None,
+        role: str | None = None,
+    ) -> Investigation:
+        """A run on a new case or, with `case_id`, one that follows up on a stored case."""
+        if not question.strip() or len(question) > MAX_QUESTION:
+            raise SkillwayError(f"A question needs some text, and at most {MAX_QUESTION:,} characters.")
+        workspace, user = self.workspace, user or current_user()
+        if case_id:
+            case = workspace.store.case(case_id, recorded=False, shared=False)
+            if any(run.status == "awaiting approval" for run in case.runs):
+                raise SkillwayError(f"Case {case_id} is awaiting approval. See `skillway approvals list`.")
+            trace = Trace(workspace, case, workspace.redactor(case.pseudonyms))
+            case.inputs = case.inputs | trace.redactor.redact(inputs or {})
+            trace.add(user, user=question)
+        else:
+            redactor = workspace.redactor()
+            trace = Trace(workspace, new_case(question, inputs, redactor), redactor)
+        trace.run.asked_by = user
+        return Investigation(trace, self.guard(toolbox, Context(workspace.tenant, user, str(trace.run.trace_id), role)))
+
+    def guard(self, toolbox: Toolbox, context: Context) -> Guard:
+        return Guard(self.workspace.actions, toolbox, self.workspace.settings.limits, context)
+
+    def ask(self, investigation: Investigation) -> Result:
+        return self.attend(investigation, lambda: self._route(investigation))
+
+    def highway(self, investigation: Investigation) -> Result:
+        """Highway's answer or hand-over, not yet stored."""
+        answer = investigation.highway(self._catalog()[0])
+        result = Result("handover", answer=answer.reason, evidence=evidence(answer.attempt) if answer.attempt else [])
+        if answer.conclusion and answer.skill and answer.record:
+            past = [{"case": case} for case in answer.record.cases]
+            result = Result(
+                "highway",
+                answer.conclusion,
+                None,
+                answer.record.confidence,
+                result.evidence,
+                answer.record.remedy,
+                past,
+            )
+            result.skill, result.version = answer.skill.name, answer.skill.digest
+        return result
+
+    def _route(self, investigation: Investigation) -> Result:
+        run = investigation.trace.run
+        answered = any(other.conclusion for other in investigation.trace.case.runs if other.id != run.id)
+        if run.path == "atv" or answered:  # Highway would only repeat itself
+            result = Result("handover", answer="this follows an earlier answer")
+        else:
+            result = self.highway(investigation)
+        if result.conclusion or not self._fallback:
+            return result
+        return self._fallback(investigation, result)
+
+    def attend(self, investigation: Investigation, work: Callable[[], Result]) -> Result:
+        """Do some work on a case, and store how it ends: with an answer, a hand-over, or a wait for approval."""
+        trace, limit = investigation.trace, None
+        try:
+            result = work()
+        except NeedsApproval as wanted:
+            return self._pause(investigation, wanted.call)
+        except LimitReached as reached:
+            result = Result("handover", answer=(limit := trace.redactor.redact(str(reached))))
+        except BaseException:
+            trace.commit(status="interrupted")
+            raise
+        result.status = "handed over" if result.path == "handover" else "finished"
+        header = {
+            name: value
+            for name in ("conclusion", "answer", "confidence", "skill", "version")
+            if (value := getattr(result, name))
+        }
+        trace.commit(status=result.status, path=result.path, **header)
+        if limit:
+            raise_alert(self.workspace, "high", trace.case.id, f"Handed to a person: {limit}")
+        else:
+            self.shadow(trace, investigation.guard.toolbox, investigation.guard.context, skip=investigation.wrote)
+        return self.deliver(investigation, result)
+
+    def shadow(self, trace: Trace, toolbox: Toolbox, context: Context, skip: bool = False) -> None:
+        if (drafts := self._catalog()[1]) and self.workspace.settings.limits.shadow_calls and not skip:
+            self._background.submit(shadow, drafts, trace.apart(), self.guard(toolbox, context))
+
+    def deliver(self, investigation: Investigation, result: Result) -> Result:
+        trace = investigation.trace
+        calls = [step for step in trace.run.steps if step.tool]
+        if result.path == "handover":
+            from skill_store.cases.similar import similar_cases
+
+            result.similar = similar_cases(self.workspace.store, trace.case, investigation.steps)
+        steps = [
+            {"tool": s.tool, "args": s.args, **({"output": s.output} if s.answered else {"error": s.error})}
+            for s in calls
+        ]
+        real = trace.redactor.restore(
+            {"conclusion": result.conclusion, "answer": result.answer, "evidence": result.evidence, "steps": steps}
+        )
+        return replace(result, **real, case=trace.case.id, run=str(trace.run.id), trace_id=str(trace.run.trace_id))
+
+    def _pause(self, investigation: Investigation, call: Call) -> Result:
+        trace, guard = investigation.trace, investigation.guard
+        paused = {
+            "context": asdict(guard.context),
+            "connection": self._connection,
+            "spent": [guard.steps, guard.tokens],
+            "granted": [action.model_dump(by_alias=True) for action in guard.granted.values()],
+            "inputs": trace.case.inputs,
+        }
+        trace.run.path = trace.run.path or HIGHWAY
+        approval = self.approvals.request(trace, call, guard.context.user, paused)
+        reply = post(self.workspace, {"event": "approval", "tenant": self.workspace.tenant, **asdict(approval)})
+        if reply.get("decision") in ("approve", "refuse"):
+            decided = self.approvals.decide(
+                approval.id,
+                reply["decision"] == "approve",
+                f"webhook:{reply.get('by', '')}".rstrip(":"),
+                str(reply.get("reason", "")),
+            )
+            return self.resume(decided, guard.toolbox)
+        result = Result(
+            "atv" if trace.run.path == "atv" else "highway",
+            answer=f"{call} needs approval",
+            status="awaiting approval",
+            approval=approval.id,
+        )
+        return self.deliver(investigation, result)
+
+    def reopen(self, approval: Approval, toolbox: Toolbox) -> Investigation:
+        """The paused run, once its approval is decided. If the tool cannot be reached, the case stays paused."""
+        paused, workspace = self.approvals.paused(approval), self.workspace
+        case = workspace.store.case(approval.case_id, recorded=False, shared=False)
+        case.inputs = paused["inputs"]
+        redactor = workspace.redactor(case.pseudonyms)
+        redactor.real.update(paused["real"])
+        trace = Trace(workspace, case, redactor, next(run for run in case.runs if run.id == approval.run_id))
+        guard = self.guard(toolbox, Context(**paused["context"]))
+        guard.steps, guard.tokens = paused["spent"]
+        guard.granted = {fields["tool"]: Action.model_validate(fields) for fields in paused["granted"]}
+        if approval.status == "approved":
+            try:
+                guard.check(Call(approval.tool, redactor.restore(approval.args)))
+            except Refused as refusal:
+                raise SkillwayError(
+                    f"The call cannot be made: {refusal}. Mend that, then approve {approval.id} again."
+                ) from refusal
+        self.approvals.claim(approval, trace)
+        return Investigation(trace, guard)
+
+    def resume(self, approval: Approval, toolbox: Toolbox) -> Result:
+        investigation = self.reopen(approval, toolbox)
+
+        def go_on() -> Result:
+            if approval.status != "approved":
+                return Result("handover", answer=f"{approval.decided_by} refused {approval.call}")
+            investigation.make(approval.call, str(investigation.trace.run.path), approved=True)
+            return self._route(investigation)
+
+        return self.attend(investigation, go_on)

@@ -1,0 +1,130 @@
+"""One run's calls: each is checked by the guard, made with real values, and recorded with redacted ones."""
+
+import time
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from skill_store.cases.model import Step
+from skill_store.live.trace import Trace
+from skill_store.story.dispatch import Answer, Dispatcher
+from skill_store.story.interpreter import Question
+from skill_store.story.views import text_of
+from skill_store.times import now
+from skill_store.tools.calls import Call, CallFailed, parsed
+from skill_store.tools.guard import Guard, Refused
+
+HIGHWAY = "highway"
+
+
+class NeedsApproval(Exception):
+    def __init__(self, call: Call) -> None:
+        self.call = call
+
+
+class Investigation:
+    """To a Story it is the tools; ATV and the conversation use `make`."""
+
+    def __init__(self, trace: Trace, guard: Guard) -> None:
+        self.trace, self.guard = trace, guard
+        self.wrote = False
+        self._made: dict[tuple[int, Hashable], Step] = {}
+        """By the number of writes before it, and the call."""
+        self._writes = self._replayed = self._first = 0
+        lost = trace.redactor.pseudonyms - trace.redactor.real.keys()
+        for run in (*(run for run in trace.case.runs if run.id != trace.run.id), trace.run):
+            self._first = self._writes
+            for step in run.steps:
+                # An earlier run's failure may have passed, and its secrets can only be had by reading again.
+                if step.tool and (
+                    run is trace.run or (step.answered and not any(p in text_of(step.output) for p in lost))
+                ):
+                    self._remember(step)
+
+    @property
+    def steps(self) -> list[Step]:
+        """All that is known of the case, earlier runs included."""
+        earlier = (step for run in self.trace.case.runs if run.id != self.trace.run.id for step in run.steps)
+        return [*earlier, *self.trace.run.steps]
+
+    def _remember(self, step: Step) -> None:
+        assert step.tool
+        extra = step.model_extra or {}
+        if not extra.get("refused"):
+            for tool in filter(None, (step.tool, extra.get("instead_of"))):
+                self._made[self._writes, self.key(Call(tool, step.args))] = step
+            self._writes += self.writes(step.tool)
+
+    def key(self, call: Call) -> Hashable:
+        return self.guard.actions.key(call.tool, self.guard.typed(call))
+
+    def writes(self, tool: str) -> bool:
+        return bool(self.guard.action(tool)) and self.guard.needs_approval(tool)
+
+    def highway(self, dispatcher: Dispatcher) -> Answer:
+        """A run that was paused starts its Story again, and is answered from its own steps as far as they go."""
+        self._replayed = self._first
+        case = self.trace.case
+        turns = [step.user for step in self.steps if step.user]
+        return dispatcher.answer(Question("\n".join([case.question, *turns]), case.inputs, case.time or now()), self)
+
+    def answer(self, equivalents: Sequence[Call]) -> tuple[Call, Any]:
+        call = equivalents[0]
+        step = self._made.get((self._replayed, self.key(call))) or self.make(call, HIGHWAY)
+        self._replayed += self.writes(call.tool)
+        if not step.answered:
+            raise CallFailed(f"{call} failed: {step.error}")
+        return call, step.output
+
+    def earlier(self, call: Call) -> Step | None:
+        """The step that made this call, unless a write has come since. A write is never made twice."""
+        epochs = range(self._writes + 1) if self.writes(call.tool) else [self._writes]
+        return next(filter(None, (self._made.get((epoch, self.key(call))) for epoch in epochs)), None)
+
+    def make(self, call: Call, actor: str, approved: bool = False, **notes: Any) -> Step:
+        """Make a call, or its fallback, and record what came of it. Raises NeedsApproval or LimitReached."""
+        step = self._attempt(call, actor, approved, notes)
+        action = self.guard.action(call.tool)
+        refused = (step.model_extra or {}).get("refused")
+        # A write that failed may have taken effect all the same, so only reads fall back.
+        if (
+            step.error
+            and action
+            and action.fallback
+            and not self.writes(call.tool)
+            and (not refused or "not connected" in step.error)
+        ):
+            step = self._attempt(replace(call, tool=action.fallback), actor, False, {"instead_of": call.tool})
+        if not step.error:
+            self.guard.failures = 0
+        elif not (refused and actor == HIGHWAY):  # many Stories may each ask for a tool that is absent
+            self.guard.failed(f"{step.tool}: {step.error}")
+        return step
+
+    def _attempt(self, call: Call, actor: str, approved: bool, notes: dict[str, Any]) -> Step:
+        redactor = self.trace.redactor
+        call = replace(call, args=self.guard.typed(call))
+        result: dict[str, Any]
+        try:
+            real = self.guard.check(Call(call.tool, redactor.restore(call.args)))
+            if any(name in text_of(call.args) for name in redactor.pseudonyms - redactor.real.keys()):
+                raise Refused("an argument is redacted, and its real value was not kept; read or give it again")
+        except Refused as refusal:
+            result = {"error": str(refusal), "refused": True}
+        else:
+            if self.writes(call.tool) and not approved:
+                if notes:
+                    self.trace.add(actor, thought=call.why, **notes)
+                raise NeedsApproval(call)
+            seconds, started = self.guard.take_step(), time.perf_counter()
+            self.wrote |= self.writes(call.tool)
+            try:
+                result = {"output": parsed(self.guard.toolbox.call(real, self.guard.context, seconds))}
+            except CallFailed as failure:
+                result = {"error": str(failure) or "it failed"}
+            result["ms"] = round((time.perf_counter() - started) * 1000, 1)
+        step = self.trace.add(actor, tool=call.tool, args=call.args, thought=call.why or None, **result, **notes)
+        self._remember(step)
+        if actor != HIGHWAY or self.wrote:
+            self.trace.commit()
+        return step

@@ -1,0 +1,63 @@
+"""Shadow runs: drafts that wait for recordings make their reads beside a live case, and never answer it."""
+
+from collections.abc import Hashable, Iterable, Sequence
+from contextlib import suppress
+from typing import Any
+
+from skill_store.cases.model import Step
+from skill_store.live.trace import Trace
+from skill_store.story.dispatch import Dispatcher
+from skill_store.story.interpreter import Question
+from skill_store.story.skill import Skill
+from skill_store.story.views import text_of
+from skill_store.times import now
+from skill_store.tools.calls import Call, CallFailed
+from skill_store.tools.guard import Guard, LimitReached
+
+
+class _ShadowTools:
+    def __init__(self, trace: Trace, guard: Guard, known: Iterable[Step]) -> None:
+        self._redactor, self._guard = trace.redactor, guard
+        self._known = {
+            guard.actions.key(step.tool, step.args): step.output for step in known if step.tool and step.answered
+        }
+        self._budget = guard.limits.shadow_calls
+        self.recorded: list[dict[str, Any]] = []
+
+    def key(self, call: Call) -> Hashable:
+        return self._guard.actions.key(call.tool, call.args)
+
+    def writes(self, tool: str) -> bool:
+        return False
+
+    def answer(self, equivalents: Sequence[Call]) -> tuple[Call, Any]:
+        for call in equivalents:
+            if self.key(call) in self._known:
+                return call, self._known[self.key(call)]
+        call, redactor = equivalents[0], self._redactor
+        lost = any(name in text_of(call.args) for name in redactor.pseudonyms - redactor.real.keys())
+        if self._guard.needs_approval(call.tool) or not self._budget or lost:
+            raise CallFailed("a shadow run makes only a few reads")
+        real = self._guard.check(Call(call.tool, redactor.restore(call.args)))
+        self._budget -= 1
+        output = redactor.redact_output(self._guard.toolbox.call(real, self._guard.context, self._guard.take_step()))
+        self._known[self.key(call)] = output
+        self.recorded.append({"tool": call.tool, "args": call.args, "output": output, "actor": "shadow"})
+        return call, output
+
+
+def shadow(drafts: Sequence[Skill], trace: Trace, guard: Guard) -> int:
+    """Store what the drafts would need to be judged on this case, and give the number of calls made."""
+    case = trace.case
+    known = [*case.recorded, *case.calls(), *trace.run.steps]
+    if any(
+        step.tool and guard.actions.writes(step.tool) and not (step.model_extra or {}).get("refused") for step in known
+    ):
+        return 0  # what is read now no longer shows the fault
+    tools = _ShadowTools(trace, guard, known)
+    with suppress(LimitReached):
+        for draft in drafts:
+            Dispatcher([draft]).answer(Question(case.question, case.inputs, case.time or now()), tools)
+    if tools.recorded:
+        trace.add_recorded(tools.recorded)
+    return len(tools.recorded)

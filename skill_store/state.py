@@ -1,0 +1,98 @@
+"""The workspace's SQLite file: the inbox, and the small state that a running agent needs.
+
+A commit here is durable before it returns. Any number of processes may use it at once.
+"""
+
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from skill_store.errors import SkillwayError
+
+# Append only: a file at version n has had the first n applied.
+MIGRATIONS = [
+    """
+    CREATE TABLE inbox (seq INTEGER PRIMARY KEY AUTOINCREMENT, tenant TEXT NOT NULL, case_id TEXT NOT NULL,
+                        body BLOB NOT NULL);
+    CREATE TABLE skills (tenant TEXT NOT NULL, name TEXT NOT NULL, active TEXT, pinned INTEGER NOT NULL DEFAULT 0,
+                         disabled INTEGER NOT NULL DEFAULT 0, PRIMARY KEY (tenant, name));
+    CREATE TABLE versions (seq INTEGER PRIMARY KEY AUTOINCREMENT, tenant TEXT NOT NULL, name TEXT NOT NULL,
+                           digest TEXT NOT NULL, status TEXT NOT NULL, text TEXT NOT NULL, branches TEXT NOT NULL,
+                           record TEXT NOT NULL, UNIQUE (tenant, name, digest));
+    CREATE TABLE audit (seq INTEGER PRIMARY KEY AUTOINCREMENT, tenant TEXT NOT NULL, time TEXT NOT NULL,
+                        actor TEXT NOT NULL, action TEXT NOT NULL, subject TEXT NOT NULL, digest TEXT,
+                        reason TEXT NOT NULL);
+    CREATE TABLE shares (owner TEXT NOT NULL, kind TEXT NOT NULL, subject TEXT NOT NULL, tenant TEXT NOT NULL,
+                         PRIMARY KEY (tenant, kind, subject, owner));
+    CREATE TABLE approvals (id TEXT PRIMARY KEY, tenant TEXT NOT NULL, case_id TEXT NOT NULL, run_id TEXT NOT NULL,
+                            time TEXT NOT NULL, tool TEXT NOT NULL, args TEXT NOT NULL, asked_by TEXT NOT NULL,
+                            status TEXT NOT NULL, decided_by TEXT, reason TEXT, paused BLOB);
+    CREATE TABLE alerts (id INTEGER PRIMARY KEY AUTOINCREMENT, tenant TEXT NOT NULL, time TEXT NOT NULL,
+                         priority TEXT NOT NULL, case_id TEXT, message TEXT NOT NULL, closed_by TEXT);
+    CREATE TABLE nights (seq INTEGER PRIMARY KEY AUTOINCREMENT, tenant TEXT NOT NULL, inputs TEXT NOT NULL,
+                         report TEXT NOT NULL)
+    """,
+]
+
+
+def refuse_newer(path: Path, found: int, known: int) -> None:
+    if found > known:
+        raise SkillwayError(f"{path} has format {found}, and this Skillway knows up to {known}. Upgrade Skillway.")
+
+
+class State:
+    """One connection per thread. With `create` false, a file that is absent reads as empty and is not made."""
+
+    def __init__(self, path: Path, create: bool) -> None:
+        self.path = path
+        self._target = path if create or path.exists() else ":memory:"
+        self._local = threading.local()
+
+    @property
+    def _db(self) -> sqlite3.Connection:
+        if not hasattr(self._local, "db"):
+            db = sqlite3.connect(self._target, timeout=60, isolation_level=None)
+            db.row_factory = sqlite3.Row
+            version = db.execute("PRAGMA user_version").fetchone()[0]
+            refuse_newer(self.path, version, len(MIGRATIONS))
+            db.execute("PRAGMA synchronous = FULL")
+            db.execute("PRAGMA secure_delete = ON")
+            if version < len(MIGRATIONS):
+                self._migrate(db)
+            self._local.db = db
+        connection: sqlite3.Connection = self._local.db
+        return connection
+
+    def _migrate(self, db: sqlite3.Connection) -> None:
+        from contextlib import nullcontext
+
+        from filelock import FileLock
+
+        # Changing the journal mode does not wait for other connections, so first openers take turns.
+        with FileLock(self.path.with_suffix(".lock")) if self._target == self.path else nullcontext():
+            db.execute("PRAGMA auto_vacuum = INCREMENTAL")
+            db.execute("PRAGMA journal_mode = WAL")
+            version = db.execute("PRAGMA user_version").fetchone()[0]
+            for number, script in enumerate(MIGRATIONS[version:], version + 1):
+                db.executescript(f"BEGIN IMMEDIATE; {script}; PRAGMA user_version = {number}; COMMIT")
+
+    def run(self, sql: str, *values: Any) -> list[sqlite3.Row]:
+        return self._db.execute(sql, values).fetchall()
+
+    def shrink(self) -> None:
+        """Give the space of deleted rows back."""
+        self._db.executescript("PRAGMA incremental_vacuum")  # `execute` would free one page only
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """All or nothing. One opened inside another is part of it."""
+        db = self._db
+        if db.in_transaction:
+            yield
+            return
+        db.execute("BEGIN IMMEDIATE")
+        with db:
+            yield

@@ -1,0 +1,1 @@
+"""The Story language, its one interpreter and the dispatcher."""

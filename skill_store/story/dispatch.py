@@ -1,0 +1,96 @@
+"""Choosing among skills: by question and inputs, then by triggers, then by evidence."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from skill_store.cases.model import Conclusion
+from skill_store.story.expressions import operands
+from skill_store.story.interpreter import Attempt, Question, Reads, finish, inputs_for, start
+from skill_store.story.language import Assert, If, Pick
+from skill_store.story.skill import Record, Skill
+from skill_store.tools.calls import Call, Tools
+
+
+@dataclass
+class Answer:
+    """What Highway made of a case. With no conclusion it hands over, and `reason` says why."""
+
+    calls: list[Call]
+    attempts: dict[str, Attempt] = field(default_factory=dict)
+    """By skill, for each whose question and inputs fit."""
+    skill: Skill | None = None
+    conclusion: Conclusion | None = None
+    record: Record | None = None
+    reason: str = "no skill fits the question and its inputs"
+
+    @property
+    def attempt(self) -> Attempt | None:
+        return self.attempts[self.skill.name] if self.skill else None
+
+
+class Dispatcher:
+    def __init__(self, skills: Iterable[Skill], min_confidence: float = 0) -> None:
+        self.skills = {skill.name: skill for skill in sorted(skills, key=lambda skill: skill.name)}
+        self.min_confidence = min_confidence
+
+    def including(self, skill: Skill) -> "Dispatcher":
+        """The same catalog, with this skill added or in place of its namesake."""
+        return Dispatcher({**self.skills, skill.name: skill}.values(), self.min_confidence)
+
+    def answer(self, question: Question, tools: Tools) -> Answer:
+        reads = Reads(tools)
+        answer = Answer(reads.asked)
+        for skill in self.skills.values():
+            if (scope := inputs_for(skill.story, question)) is not None:
+                answer.attempts[skill.name] = start(skill.name, skill.story, scope, reads)
+        triggered = [self.skills[name] for name, attempt in answer.attempts.items() if attempt.end == "triggered"]
+        if len(triggered) > 1 and any(tools.writes(tool) for skill in triggered for tool in skill.story.tools):
+            answer.reason = f"{' and '.join(skill.name for skill in triggered)} apply alike, and one of them writes"
+            return answer
+        for skill in triggered:
+            finish(answer.attempts[skill.name], reads)
+        self._decide(answer, triggered)
+        return answer
+
+    def _decide(self, answer: Answer, triggered: list[Skill]) -> None:
+        concluded = [(skill, attempt) for skill in triggered if (attempt := answer.attempts[skill.name]).conclusion]
+        if not concluded:
+            if triggered:
+                answer.skill = triggered[0]
+                answer.reason = answer.attempts[triggered[0].name].reason
+            elif answer.attempts:
+                unchecked = (attempt.reason for attempt in answer.attempts.values() if attempt.end == "unchecked")
+                answer.reason = next(unchecked, "no skill's trigger holds")
+            return
+        if len(concluded) > 1:
+            grounds = {skill.name: _grounds(attempt) for skill, attempt in concluded}
+            concluded = [
+                pair for pair in concluded if not any(grounds[pair[0].name] < more for more in grounds.values())
+            ]
+            if any(attempt.conclusion != concluded[0][1].conclusion for _, attempt in concluded):
+                answer.reason = f"{' and '.join(skill.name for skill, _ in concluded)} conclude differently"
+                return
+        answer.skill, attempt = max(concluded, key=lambda pair: _record(*pair).confidence)
+        answer.record = _record(answer.skill, attempt)
+        if not answer.record.confidence:
+            answer.reason = "no unseen case has proved this branch yet"
+        elif answer.record.confidence < self.min_confidence:
+            answer.reason = f"confidence {answer.record.confidence:.2f} is under {self.min_confidence}"
+        else:
+            answer.conclusion, answer.reason = attempt.conclusion, ""
+
+
+def _record(skill: Skill, attempt: Attempt) -> Record:
+    assert attempt.branch
+    return Record() if skill.records is None else skill.records.get(attempt.branch.key, Record(confidence=0))
+
+
+def _grounds(attempt: Attempt) -> set[str]:
+    """What the attempt read and found true. One that has all of a rival's grounds and more outranks it."""
+    grounds = {str(result) for _, result in attempt.trail if isinstance(result, Call)}
+    for step, result in attempt.trail:
+        if isinstance(step, If | Assert) and result:
+            grounds.update(operands(step.condition, "&&"))
+        elif isinstance(step, Pick) and result is not None and step.where:
+            grounds.add(step.where)
+    return grounds

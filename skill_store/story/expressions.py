@@ -1,0 +1,258 @@
+"""Conditions and values, in CEL: a language with no side effects and bounded loops.
+
+An expression gives a value or raises Stuck. So a missing field is never true or false.
+"""
+
+import json
+import re
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache, lru_cache
+from typing import Any
+
+from cel_expr_python import cel
+
+from skill_store.story import views
+
+Scope = Mapping[str, Any]
+STRING = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*\'"""
+NAME = r"[A-Za-z_][A-Za-z0-9_]*"
+KEYWORDS = frozenset(
+    [
+        "true",
+        "false",
+        "null",
+        "in",
+        "as",
+        "break",
+        "const",
+        "continue",
+        "else",
+        "for",
+        "function",
+        "if",
+        "import",
+        "let",
+        "loop",
+        "package",
+        "namespace",
+        "return",
+        "var",
+        "void",
+        "while",
+        "int",
+        "uint",
+        "double",
+        "bool",
+        "string",
+        "bytes",
+        "list",
+        "map",
+        "type",
+        "null_type",
+    ]
+) - {"namespace"}
+
+_T = cel.Type
+_ANY = [_T.STRING, _T.LIST, _T.MAP, _T.INT, _T.DOUBLE, _T.BOOL, _T.NULL, _T.TIMESTAMP]
+# Name: the function, its result and its parameters after the first, which takes any value.
+FUNCTIONS: dict[str, tuple[Callable[..., Any], Any, list[Any]]] = {
+    "says": (views.says, _T.BOOL, [_T.STRING]),
+    "numbers": (views.numbers, _T.DYN, [_T.STRING]),
+    "number": (views.number, _T.DYN, []),
+    "ratio": (views.ratio, _T.DYN, []),
+    "after": (views.after, _T.STRING, [_T.STRING]),
+    "capture": (views.capture, _T.STRING, [_T.STRING]),
+    "part": (views.part, _T.STRING, [_T.STRING, _T.INT, _T.INT]),
+    "lines": (views.lines, _T.DYN, []),
+    "table": (views.table, _T.DYN, []),
+    "values": (views.values, _T.DYN, [_T.STRING]),
+    "items": (views.items, _T.DYN, [_T.STRING]),
+    "differ": (views.differ, _T.BOOL, [_T.STRING, _T.STRING]),
+    "json": (views.from_json, _T.DYN, []),
+    "yaml": (views.from_yaml, _T.DYN, []),
+    "minutes": (views.minutes, _T.DYN, [_T.DYN]),
+    "max": (max, _T.DYN, []),
+    "min": (min, _T.DYN, []),
+}
+_VARIABLE = re.compile(rf"{STRING}|(?<![\w.])({NAME})\b(?!\s*[(\"'])")
+_BOUND = re.compile(rf"{STRING}|\.(?:all|exists|exists_one|map|filter)\(\s*({NAME})\s*,")
+_PLACEHOLDER = re.compile(rf"\$\$|\$({NAME}(?:\.{NAME})*)|\$\{{((?:{STRING}|[^}}\"'])*)\}}|\$\{{")
+_WORD = re.compile(r"(?!.*(?:--|\.\.))\w[\w.@:/+-]*")
+
+
+class Stuck(Exception):
+    """An expression has no value, as when a field is missing."""
+
+
+@cache
+def _declarations() -> list[Any]:
+    # CEL chooses an overload by the argument's type at run time, so "any value" takes one for each type.
+    return [
+        cel.FunctionDecl(
+            name,
+            [
+                cel.Overload(f"{name}_{i}_{j}", result, [first, *rest], impl=function)
+                for i, first in enumerate(_ANY)
+                for j, rest in enumerate([[kind] for kind in _ANY] if others == [_T.DYN] else [others])
+            ],
+        )
+        for name, (function, result, others) in FUNCTIONS.items()
+    ]
+
+
+@cache
+def _environment(count: int) -> Any:
+    return cel.NewEnv(variables={f"_{n}": _T.DYN for n in range(count)}, functions=_declarations())
+
+
+def rename(text: str, names: Mapping[str, str]) -> str:
+    """The expression with its variables replaced."""
+    return _VARIABLE.sub(lambda match: names.get(match[1], match[0]), text)
+
+
+@lru_cache(65536)
+def variables(text: str) -> tuple[str, ...]:
+    local = KEYWORDS | {match[1] for match in _BOUND.finditer(text)}
+    return tuple(dict.fromkeys(match[1] for match in _VARIABLE.finditer(text) if match[1] and match[1] not in local))
+
+
+@lru_cache(65536)
+def compiled(text: str) -> tuple[Any, tuple[tuple[str, str], ...]]:
+    """Raises ValueError. Variables are numbered first, so few environments are needed, and no name is reserved."""
+    numbered = {name: f"_{n}" for n, name in enumerate(variables(text))}
+    try:
+        return _environment(len(numbered)).compile(rename(text, numbered)), tuple(numbered.items())
+    except RuntimeError as error:
+        raise ValueError(re.sub(r"^.*?<input>:[\d:-]+ | \(in container.*", "", str(error).split("\n")[0])) from error
+
+
+def evaluate(text: str, scope: Scope) -> Any:
+    program, names = compiled(text)
+    try:
+        result = program.eval(data={number: scope[name] for name, number in names})
+    except RuntimeError as error:  # the bound on loops
+        raise Stuck(f"{text}: {error}") from error
+    value = result.plain_value()
+    if isinstance(value, str) and result.type() == _T.ERROR:
+        raise Stuck(f"{text}: {value.partition(': ')[2].replace('Key not found in map :', 'there is no field')}")
+    return value
+
+
+def holds(text: str, scope: Scope) -> bool:
+    if not isinstance(value := evaluate(text, scope), bool):
+        raise Stuck(f"{text}: is not true or false")
+    return value
+
+
+def quoted(value: Any) -> str:
+    """A value as CEL writes it."""
+    return json.dumps(value, ensure_ascii=False)
+
+
+def field(expression: str, *keys: str) -> str:
+    """The expression for a field, however its keys are spelled."""
+    for key in keys:
+        plain = re.fullmatch(NAME, key) and key not in KEYWORDS and key != "namespace"
+        expression += f".{key}" if plain else f"[{quoted(key)}]"
+    return expression
+
+
+def operands(text: str, operator: str) -> list[str]:
+    """The parts of an expression that `&&` or `||` joins at its top level."""
+    parts, depth, start = [], 0, 0
+    for match in re.finditer(rf"{STRING}|&&|\|\||[(\[{{)\]}}?]", text):
+        depth += (match[0] in "([{") - (match[0] in ")]}")
+        if depth == 0 and match[0] == operator:
+            parts.append(text[start : match.start()].strip())
+            start = match.end()
+        elif depth == 0 and match[0] in ("||", "?"):  # binds more loosely, so the whole is one part
+            return [text]
+    return [*parts, text[start:].strip()]
+
+
+def all_of(conditions: list[str]) -> str:
+    loose = [len(conditions) > 1 and (len(operands(text, "||")) > 1 or " ? " in text) for text in conditions]
+    return " && ".join(f"({text})" if wrap else text for text, wrap in zip(conditions, loose, strict=True))
+
+
+def literal(value: Any) -> Any:
+    """A template that gives exactly this value."""
+    return map_strings(value, lambda text: text.replace("$", "$$"))
+
+
+def placeholder(expression: str) -> str:
+    return f"${expression}" if re.fullmatch(rf"{NAME}(\.{NAME})*", expression) else f"${{{expression}}}"
+
+
+def map_strings(value: Any, change: Callable[[str], Any]) -> Any:
+    if isinstance(value, dict):
+        return {key: map_strings(held, change) for key, held in value.items()}
+    if isinstance(value, list):
+        return [map_strings(held, change) for held in value]
+    return change(value) if isinstance(value, str) else value
+
+
+@lru_cache(65536)
+def pieces(template: str) -> tuple[str, ...]:
+    """A template as text, expression, text, ... Raises ValueError."""
+    parts, start = [""], 0
+    for match in _PLACEHOLDER.finditer(template):
+        parts[-1] += template[start : match.start()]
+        start = match.end()
+        if match[0] == "${":
+            raise ValueError("${ is never closed by }")
+        if match[0] == "$$":
+            parts[-1] += "$"
+        else:
+            parts += [match[1] or match[2], ""]
+    return (*parts[:-1], parts[-1] + template[start:])
+
+
+def join_pieces(parts: list[str]) -> str:
+    text = literal(parts[0])
+    for expression, following in zip(parts[1::2], parts[2::2], strict=True):
+        text += (f"${{{expression}}}" if re.match(r"[\w.]", following) else placeholder(expression)) + literal(
+            following
+        )
+    return str(text)
+
+
+def expressions_in(template: Any) -> Iterator[str]:
+    for _, held in views.leaves(template):
+        if isinstance(held, str):
+            yield from pieces(held)[1::2]
+
+
+def rename_in(template: Any, names: Mapping[str, str]) -> Any:
+    def renamed(text: str) -> str:
+        return join_pieces([rename(piece, names) if n % 2 else piece for n, piece in enumerate(pieces(text))])
+
+    return map_strings(template, renamed)
+
+
+def fill(template: Any, scope: Scope, words_only: bool = False) -> Any:
+    """A placeholder that stands alone keeps its value's type; among text it becomes text.
+
+    The text around it may be a command or a query, so `words_only` refuses a value that could be syntax there.
+    """
+
+    def filled(text: str) -> Any:
+        parts: list[Any] = list(pieces(text))
+        if len(parts) == 1:
+            return parts[0]
+        parts[1::2] = (_argument(expression, scope) for expression in parts[1::2])
+        if len(parts) == 3 and not parts[0] + parts[2]:
+            return parts[1]
+        parts = list(map(views.text_of, parts))
+        if words_only and not all(map(_WORD.fullmatch, parts[1::2])):
+            raise Stuck(f"{text}: a value is not one plain word, and could change the meaning of the text around it")
+        return "".join(parts)
+
+    return map_strings(template, filled)
+
+
+def _argument(expression: str, scope: Scope) -> Any:
+    value = scope[expression] if expression in scope else evaluate(expression, scope)
+    if value is None:
+        raise Stuck(f"{expression}: is null")
+    return views.as_json(value)

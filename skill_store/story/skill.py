@@ -1,0 +1,102 @@
+"""A skill and its SKILL.md. The one YAML block is the only source of behaviour."""
+
+import hashlib
+import json
+import re
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from skill_store.errors import SkillwayError
+from skill_store.files import read_text, read_yaml
+from skill_store.story.language import Story
+from skill_store.story.parse import parse_story
+from skill_store.story.words import describe, inert
+from skill_store.story.write import write_story
+from skill_store.tools.actions import Actions
+
+SKILL_NAME = re.compile(r"(?=.{1,64}$)[a-z0-9]+(-[a-z0-9]+)*")
+MAX_DESCRIPTION = 1024
+_FRONT = re.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
+_BLOCK = re.compile(r"^```[ \t]*ya?ml[ \t]*\n(.*?)^```[ \t]*$", re.DOTALL | re.MULTILINE | re.IGNORECASE)
+_FRONT_KEYS = ("name", "description", "license", "compatibility", "metadata", "allowed-tools")
+
+
+def text_digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:12]
+
+
+def file_digest(path: Path) -> str:
+    """The same however an editor or git has spelled the file's line ends."""
+    return text_digest(path.read_text(encoding="utf-8-sig", errors="replace").strip() + "\n")
+
+
+@dataclass(frozen=True)
+class Record:
+    """How one branch has done on cases that it never saw."""
+
+    agree: int = 0
+    disagree: int = 0
+    confidence: float = 1.0
+    cases: tuple[str, ...] = ()
+    remedy: str | None = None
+
+
+@dataclass(frozen=True)
+class Skill:
+    name: str
+    description: str
+    story: Story
+    text: str
+    records: dict[str, Record] | None = field(default=None, compare=False)
+    """By branch key. None for a draft, all of whose branches answer; once gated, a branch without one hands over."""
+
+    @cached_property
+    def digest(self) -> str:
+        return text_digest(self.text)
+
+
+def write_skill(name: str, description: str, story: Story) -> Skill:
+    description = re.sub(r"-{3,}", "-", inert(description)).replace("<", "(").replace(">", ")")[:MAX_DESCRIPTION]
+    front = f"name: {json.dumps(name) if name[0].isdigit() else name}\ndescription: {json.dumps(description, ensure_ascii=False)}"
+    body = f"# {name}\n\n{describe(story)}\n\n## Story\n\n```yaml\n{write_story(story)}```\n"
+    return parse_skill(f"---\n{front}\n---\n\n{body}")
+
+
+def with_story(skill: Skill, story: Story) -> Skill:
+    """The skill with another Story. Generated words are written anew; a person's own are kept."""
+    block = _BLOCK.search(skill.text)
+    assert block
+    before = skill.text[: block.start(1)].replace(describe(skill.story), describe(story))
+    return parse_skill(before + write_story(story) + skill.text[block.end(1) :])
+
+
+def parse_skill(text: str, source: object = "SKILL.md", actions: Actions | None = None) -> Skill:
+    if not (front := _FRONT.match(text)):
+        raise SkillwayError(f"{source}:1: start the file with `---`, lines for `name:` and `description:`, and `---`.")
+    first = text.count("\n", 0, front.start(1)) + 1
+    head = read_yaml(front[1], source, first)
+    head = head if isinstance(head, dict) else {}
+    for key in head:
+        if key not in _FRONT_KEYS:
+            line = first + head.lines[key]  # type: ignore[attr-defined]
+            raise SkillwayError(f"{source}:{line}: {key!r} does not belong here. Move it under `metadata:`.")
+    name, description = str(head.get("name") or ""), str(head.get("description") or "").strip()
+    if not SKILL_NAME.fullmatch(name):
+        raise SkillwayError(
+            f"{source}:{first}: give a `name` of up to 64 lower-case letters, digits and single hyphens."
+        )
+    if not 0 < len(description) <= MAX_DESCRIPTION:
+        raise SkillwayError(f"{source}:{first}: give a `description` of up to {MAX_DESCRIPTION} characters.")
+    blocks = list(_BLOCK.finditer(text, front.end()))
+    if len(blocks) != 1:
+        line = text.count("\n", 0, blocks[1].start() if blocks else len(text.rstrip())) + 1
+        raise SkillwayError(f"{source}:{line}: a skill holds its Story in exactly one block, from ```yaml to ```.")
+    story = parse_story(blocks[0][1], source, text.count("\n", 0, blocks[0].start(1)) + 1, actions)
+    return Skill(name, description, story, text.strip() + "\n")
+
+
+def read_skill(path: Path, actions: Actions | None = None) -> Skill:
+    """`path` is a SKILL.md, or its folder."""
+    path = path / "SKILL.md" if path.is_dir() else path
+    return parse_skill(read_text(path), path, actions)

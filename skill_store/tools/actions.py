@@ -1,0 +1,142 @@
+"""The action catalog: the one registry of tools, kept as Markdown that a team edits.
+
+An entry is a `##` heading, its guidance as text, and one fenced YAML block.
+"""
+
+import json
+import re
+from collections.abc import Hashable, Iterable, Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import yaml
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from skill_store.errors import SkillwayError, explain
+from skill_store.files import read_text, read_yaml, write_text
+from skill_store.tools.calls import Args
+
+_HEADING = re.compile(r"^##[ \t]+(.*?)[ \t]*$", re.MULTILINE)
+_BLOCK = re.compile(r"^```[ \t]*ya?ml[ \t]*\n(.*?)^```[ \t]*$", re.MULTILINE | re.DOTALL | re.IGNORECASE)
+_COMMENT = re.compile(r"<!--.*?-->", re.DOTALL)
+
+
+class Action(BaseModel):
+    model_config = ConfigDict(extra="forbid", populate_by_name=True, coerce_numbers_to_str=True)
+
+    tool: str = Field(pattern=r"^[^\s`]+( [^\s`]+)*$")
+    guidance: str = ""
+    layer: str = "live-data"
+    effect: Literal["read", "write", "unknown"] = "unknown"
+    required_inputs: list[str] = []
+    roles: list[str] = []
+    version: str = "1"
+    fallback: str | None = None
+    input_schema: dict[str, Any] = Field(default={}, alias="schema")
+
+    @classmethod
+    def from_mcp(cls, tool: dict[str, Any]) -> Self:
+        """An entry of a `tools/list` result, whose read-only hint the operator vouches for."""
+        schema = tool.get("inputSchema") or {}
+        return cls(
+            tool=tool["name"],
+            guidance=tool.get("description") or "",
+            effect="read" if (tool.get("annotations") or {}).get("readOnlyHint") is True else "write",
+            required_inputs=schema.get("required", []),
+            schema=schema,
+        )
+
+    @cached_property
+    def defaults(self) -> Args:
+        properties = self.input_schema.get("properties", {})
+        return {
+            name: spec["default"] for name, spec in properties.items() if isinstance(spec, dict) and "default" in spec
+        }
+
+    def entry(self) -> str:
+        fields = self.model_dump(by_alias=True, exclude={"guidance"}, exclude_none=True)
+        block = yaml.safe_dump(fields, sort_keys=False, allow_unicode=True, default_flow_style=None, width=10**6)
+        # A server's description stays one paragraph of text: it cannot open an entry, a block or a comment.
+        guidance = " ".join(self.guidance.replace("`", "'").replace("<!--", "< !--").split()).lstrip("# ")
+        if "`" in block or "<!--" in block:
+            block = json.dumps(fields).replace("`", r"\u0060").replace("<", r"\u003c") + "\n"
+        return f"## {self.tool.replace('<!--', '')}\n\n{guidance}\n\n```yaml\n{block}```\n"
+
+
+class Actions:
+    def __init__(self, actions: Iterable[Action] = ()) -> None:
+        self.by_tool = {action.tool: action for action in actions}
+        self._defaults = {tool: action.defaults for tool, action in self.by_tool.items()}
+        self._writers = {tool for tool, action in self.by_tool.items() if action.effect == "write"}
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        return cls(action for action, _ in _entries(read_text(path), path)) if path.exists() else cls()
+
+    def writes(self, tool: str) -> bool:
+        return tool in self._writers
+
+    def plain(self, tool: str, args: Args) -> Args:
+        """The arguments without nulls and spelled-out defaults."""
+        defaults = self._defaults.get(tool, {})
+        return {name: value for name, value in args.items() if value is not None and value != defaults.get(name)}
+
+    def key(self, tool: str, args: Args) -> Hashable:
+        plain = self.plain(tool, args)
+        try:
+            return tool, frozenset(plain.items())
+        except TypeError:
+            return tool, json.dumps(plain, sort_keys=True)
+
+
+def _entries(text: str, path: Path) -> Iterator[tuple[Action, slice]]:
+    text = _COMMENT.sub(lambda comment: re.sub(r"[^\n]", " ", comment[0]), text)
+    headings = list(_HEADING.finditer(text))
+    seen = set()
+    for heading, end in zip(headings, [*(later.start() for later in headings[1:]), len(text)], strict=False):
+        if not (block := _BLOCK.search(text, heading.end(), end)):
+            line = text.count("\n", 0, heading.start()) + 1
+            raise SkillwayError(f"{path}:{line}: the entry {heading[1]!r} needs a ```yaml block, closed by ```")
+        line = text.count("\n", 0, block.start(1)) + 1
+        fields = read_yaml(block[1], path, line) or {}
+        if not isinstance(fields, dict):
+            raise SkillwayError(f"{path}:{line}: write fields here, such as `effect: read`")
+        guidance = (text[heading.end() : block.start()] + text[block.end() : end]).strip()
+        try:
+            action = Action.model_validate({"tool": heading[1], "guidance": guidance, **fields})
+        except ValidationError as error:
+            raise SkillwayError(f"{path}:{line}: {explain(error)}") from error
+        if action.tool in seen:
+            raise SkillwayError(f"{path}:{line}: a second entry for {action.tool!r}; keep one")
+        seen.add(action.tool)
+        yield action, slice(heading.start(), block.end() + 1)
+
+
+def register(path: Path, actions: Iterable[Action]) -> None:
+    """Add entries. One that exists takes the new schema and effect, and keeps all else that the team wrote."""
+    text = read_text(path) if path.exists() else "# Action catalog\n"
+    new = {action.tool: action for action in actions}
+    for old, span in reversed(list(_entries(text, path))):
+        action = new.pop(old.tool, None)
+        if action and (action.input_schema, action.effect) != (old.input_schema, old.effect):
+            changes = action.model_dump(include={"input_schema", "effect", "required_inputs"})
+            version = str(int(old.version) + 1) if old.version.isdecimal() else old.version
+            block = _BLOCK.search(old.model_copy(update={**changes, "version": version}).entry())
+            assert block
+            start = span.start + next(_BLOCK.finditer(text[span])).start()
+            text = text[:start] + block[0] + "\n" + text[span.stop :]
+    write_text(path, "\n".join([text.rstrip("\n") + "\n", *(action.entry() for action in new.values())]))
+
+
+def read_tools_list(path: Path) -> list[Action]:
+    """The tools of a saved MCP `tools/list` result."""
+    try:
+        listing = json.loads(read_text(path))
+        listing = listing.get("result", listing)["tools"] if isinstance(listing, dict) else listing
+        return [Action.from_mcp(tool) for tool in listing]
+    except json.JSONDecodeError as error:
+        raise SkillwayError(f"{path}:{error.lineno}: not JSON: {error.msg}") from error
+    except (KeyError, TypeError, AttributeError, ValidationError, RecursionError) as error:
+        expected = '{"tools": [{"name": ..., "inputSchema": ...}]}'
+        raise SkillwayError(f"{path}:1: not an MCP tools/list result, which looks like {expected}") from error

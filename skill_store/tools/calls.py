@@ -1,0 +1,75 @@
+"""A call, the ways it can go unanswered, and the one seam between a Story and the world."""
+
+import json
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from pydantic_core import from_json
+
+Args = dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    tool: str
+    args: Args
+    why: str = field(default="", compare=False)
+    """The thought, or the Story's step, that it comes from."""
+
+    def __str__(self) -> str:
+        args = ", ".join(f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in self.args.items())
+        return f"{self.tool}({args})"
+
+
+class Unanswered(Exception):
+    """A call gave no output."""
+
+
+class Unrecorded(Unanswered):
+    """Nobody made this call in the case that is being replayed."""
+
+
+class CallFailed(Unanswered):
+    """The tool failed, or the guard refused the call."""
+
+
+class Tools(Protocol):
+    def key(self, call: Call) -> Hashable:
+        """Equal for two spellings of one call."""
+
+    def writes(self, tool: str) -> bool:
+        """Whether earlier reads may be stale once this tool was called."""
+
+    def answer(self, equivalents: Sequence[Call]) -> tuple[Call, Any]:
+        """Answer one of these calls, and say which. Raises Unanswered."""
+
+
+@dataclass(frozen=True)
+class Context:
+    """Who a live call is made for. It travels to the tool."""
+
+    tenant: str
+    user: str
+    trace_id: str
+    role: str | None = None
+
+
+class Toolbox(Protocol):
+    """Live tools, as they are: with no guard, and real values."""
+
+    def describe(self) -> Mapping[str, dict[str, Any]]:
+        """Each connected tool, as an entry of an MCP `tools/list` result."""
+
+    def call(self, call: Call, context: Context, seconds: float) -> Any:
+        """Raises CallFailed, also when the time is up."""
+
+
+def parsed(output: Any) -> Any:
+    """JSON is the same to a Story whether it arrives structured or as text."""
+    if isinstance(output, str) and output.lstrip()[:1] in ("{", "["):
+        try:
+            return from_json(output)
+        except ValueError:
+            pass
+    return output

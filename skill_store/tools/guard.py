@@ -1,0 +1,108 @@
+"""The one guard. Every live call, from Highway, ATV or anywhere else, is checked here first."""
+
+import json
+import time
+from contextlib import suppress
+from functools import lru_cache
+from typing import Any
+
+from skill_store.settings import Limits
+from skill_store.tools.actions import Action, Actions
+from skill_store.tools.calls import Args, Call, CallFailed, Context, Toolbox
+
+
+class Refused(CallFailed):
+    """The call is not allowed, and was not made."""
+
+
+class LimitReached(Exception):
+    """The run must stop, and a person must be told."""
+
+
+@lru_cache(1024)
+def _validator(schema: str) -> Any:
+    from jsonschema import Draft202012Validator, validators
+    from referencing import Registry
+
+    rules = json.loads(schema)
+    if "properties" in rules:  # a tool would ignore an argument that it has dropped, and answer another question
+        rules.setdefault("additionalProperties", False)
+    return validators.validator_for(rules, Draft202012Validator)(rules, registry=Registry())  # fetches no $ref
+
+
+class Guard:
+    """For one run."""
+
+    def __init__(self, actions: Actions, toolbox: Toolbox, limits: Limits, context: Context) -> None:
+        self.actions, self.toolbox, self.limits, self.context = actions, toolbox, limits, context
+        self.granted: dict[str, Action] = {}
+        """Tools outside the catalog that a person allowed for this case."""
+        self.steps = self.tokens = self.failures = 0
+        self._deadline = time.monotonic() + limits.case_seconds
+
+    def action(self, tool: str) -> Action | None:
+        return self.actions.by_tool.get(tool) or self.granted.get(tool)
+
+    def permitted(self) -> list[Action]:
+        """The actions that this user could take now."""
+        connected = self.toolbox.describe()
+        every = (self.granted | self.actions.by_tool).values()
+        return [
+            each for each in every if each.tool in connected and (not each.roles or self.context.role in each.roles)
+        ]
+
+    def typed(self, call: Call) -> Args:
+        """Inputs arrive as text and ids as numbers; each becomes what the schema asks for, where that loses nothing."""
+        properties = self.toolbox.describe().get(call.tool, {}).get("inputSchema", {}).get("properties", {})
+        typed = {name: value for name, value in call.args.items() if value is not None}
+        for name, value in typed.items():
+            wanted = spec.get("type") if isinstance(spec := properties.get(name), dict) else None
+            if wanted == "string" and type(value) is int:
+                typed[name] = str(value)
+            elif wanted in ("integer", "number", "boolean") and isinstance(value, str):
+                with suppress(ValueError):
+                    typed[name] = json.loads(value)
+        return typed
+
+    def check(self, call: Call) -> Call:
+        """The call as it would be made. Raises Refused."""
+        if not (action := self.action(call.tool)):
+            raise Refused(f"{call.tool} is not in the action catalog")
+        if action.roles and self.context.role not in action.roles:
+            raise Refused(f"{call.tool} is only for the roles {', '.join(action.roles)}")
+        if not (live := self.toolbox.describe().get(call.tool)):
+            raise Refused(f"{call.tool} is not connected")
+        schemas = [live.get("inputSchema") or {}, action.input_schema]
+        args = self.typed(call)
+        for schema in schemas[: 1 + (schemas[0] != schemas[1])]:
+            try:
+                error = next(_validator(json.dumps(schema)).iter_errors(args), None)
+            except Exception as broken:  # jsonschema has no one error for a schema that it cannot use
+                raise Refused(f"the schema of {call.tool} cannot be checked: {broken}") from broken
+            if error:
+                raise Refused(f"the arguments do not fit the schema of {call.tool}: {error.message[:200]}")
+        return Call(call.tool, args, call.why)
+
+    def needs_approval(self, tool: str) -> bool:
+        return not (action := self.action(tool)) or action.effect != "read"
+
+    def seconds_left(self) -> float:
+        if (left := self._deadline - time.monotonic()) <= 0:
+            raise LimitReached(f"the limit of {self.limits.case_seconds:g} seconds for a case was reached")
+        return left
+
+    def take_step(self) -> float:
+        """Count a call, and give the seconds that it may take."""
+        if self.steps >= self.limits.steps:
+            raise LimitReached(f"the limit of {self.limits.steps} steps was reached")
+        self.steps += 1
+        return min(self.limits.call_seconds, self.seconds_left())
+
+    def check_tokens(self, about_to_send: int) -> None:
+        if self.tokens + about_to_send > self.limits.tokens:
+            raise LimitReached(f"the limit of {self.limits.tokens} tokens was reached")
+
+    def failed(self, cause: str) -> None:
+        self.failures += 1
+        if self.failures >= self.limits.failures:
+            raise LimitReached(f"the limit of {self.limits.failures} failures in a row was reached; the last: {cause}")

@@ -1,0 +1,1 @@
+"""The doors: the command line, the sandbox and the demo."""

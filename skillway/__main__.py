@@ -1,0 +1,3 @@
+from skillway.cli import main
+
+main()

@@ -1,0 +1,38 @@
+"""The command line. A command imports what it needs when it runs, so that the rest start quickly."""
+
+import gc
+import os
+import sqlite3
+import sys
+from typing import Annotated
+
+import typer
+
+from skill_store.errors import SkillwayError
+from skillway.cli import cases, learning, live, replay, skills, workspace
+from skillway.cli.common import group, warn
+
+app = group("A self-evolving skill store for diagnostic agents. Start with `skillway demo`.")
+for commands in (learning, live, cases, replay, skills, workspace):
+    app.add_typer(commands.app)
+
+
+@app.callback()
+def options(
+    home: Annotated[str | None, typer.Option(help="The workspace. Default: $SKILLWAY_HOME, or ~/.skillway.")] = None,
+    tenant: Annotated[str | None, typer.Option(help="Whose cases and skills. Default: $SKILLWAY_TENANT.")] = None,
+) -> None:
+    os.environ.update({name: value for name, value in (("SKILLWAY_HOME", home), ("SKILLWAY_TENANT", tenant)) if value})
+
+
+def main() -> None:
+    gc.set_threshold(200_000, 50, 50)  # cases are many small objects with no cycles, and scanning them is wasted
+    try:
+        app(prog_name="skillway")
+    except SkillwayError as error:
+        warn(f"error: {error}")
+    except OSError as error:
+        warn(f"error: {f'{error.filename}: ' if error.filename else ''}{error.strerror or error}")
+    except sqlite3.DatabaseError as error:
+        warn(f"error: the workspace's inbox.sqlite cannot be used: {error}")
+    sys.exit(1)

@@ -1,0 +1,174 @@
+"""Commands that replay past cases: replay, gate."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from skill_store.errors import SkillwayError
+from skill_store.workspace import Workspace, current_user
+from skillway.cli.common import AsOf, Json, cell, group, say, say_json, say_table
+
+if TYPE_CHECKING:
+    from replay.recorded import Recording
+    from replay.window import Window
+    from skill_store.story.skill import Skill
+
+app = group()
+CaseFile = Annotated[
+    Path | None, typer.Option("--cases", metavar="FILE", help="Use this file's cases, and store nothing.")
+]
+
+
+def _skill(workspace: Workspace, reference: str) -> Skill:
+    from dataclasses import replace
+
+    from skill_store.story.skill import read_skill
+
+    if Path(reference).exists() or "/" in reference:
+        return read_skill(Path(reference), workspace.actions)
+    version = workspace.catalog.find(reference)
+    skill = workspace.catalog.skill(version.name, version.digest)
+    return skill if version.status == "active" else replace(skill, records=None)
+
+
+def _stored(
+    workspace: Workspace, as_of: datetime | None, days: float | None, older: bool
+) -> tuple[list[Recording], Window]:
+    from replay.history import load, select
+    from replay.window import Window
+    from skill_store.times import now
+
+    window = Window(as_of or now(), days or workspace.settings.gate.window_days)
+    selection = select(workspace, window)
+    if selection.empty:
+        raise SkillwayError(selection.empty)
+    return load(workspace, selection.window + (selection.older if older else []), window), window
+
+
+@app.command()
+def replay(
+    case_id: Annotated[str | None, typer.Argument(metavar="CASE", help="One stored case, step by step.")] = None,
+    skill: Annotated[
+        str | None, typer.Option(help="Run this alone: NAME, NAME@DIGEST, NAME@draft or a SKILL.md.")
+    ] = None,
+    file: CaseFile = None,
+    as_of: AsOf = None,
+    days: Annotated[
+        float | None, typer.Option(min=0, max=36500, help="The window's length. Default: the gate's.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Run skills on recorded calls alone: one case, the window's cases, or a file's."""
+    from replay.files import replay_row
+    from replay.recorded import Recording
+    from replay.submit import dispatcher
+    from skill_store.story.dispatch import Dispatcher
+
+    if case_id and file:
+        raise typer.BadParameter("give a CASE or --cases, not both")
+    workspace = Workspace()
+    skills = Dispatcher([_skill(workspace, skill)]) if skill else dispatcher(workspace.catalog, workspace.settings)
+    if case_id:
+        from skill_store.story.evidence import evidence
+        from skillway.render.cases import replay_lines
+
+        recording = Recording(workspace.store.case(case_id), workspace.actions)
+        answer = recording.replay(skills)
+        lines = evidence(answer.attempt) if answer.attempt else []
+        say_json(replay_row(recording, skills) | {"evidence": lines}) if as_json else say(
+            "\n".join(replay_lines(recording.case, answer))
+        )
+    elif file:
+        from skill_store.importers.case_file import strictly
+
+        cases = (Recording(case, workspace.actions) for case in strictly(file))
+        _say_rows((replay_row(each, skills, workspace.redactor(each.case.pseudonyms)) for each in cases), as_json)
+    else:
+        _say_rows((replay_row(each, skills) for each in _stored(workspace, as_of, days, older=False)[0]), as_json)
+
+
+def _say_rows(rows: Iterable[dict[str, Any]], as_json: bool) -> None:
+    if as_json:
+        for row in rows:
+            say_json(row)
+        return
+    table = [
+        (r["id"], r["outcome"], r["skill"], len(r["calls"]), cell(r["conclusion"] or r["reason"]), r["expert"])
+        for r in rows
+    ]
+    say_table(["CASE", "OUTCOME", "SKILL", "CALLS", "RESULT", "EXPERT"], table)
+    say(
+        f"\n{len(table)} cases: {', '.join(f'{count} {name}' for name, count in Counter(row[1] for row in table).most_common())}"
+    )
+
+
+@app.command()
+def gate(
+    path: Annotated[Path, typer.Argument(help="A SKILL.md, or its folder.")],
+    file: CaseFile = None,
+    as_of: AsOf = None,
+    merge: Annotated[bool, typer.Option("--merge", help="Merge it if it passes.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Check a hand-written or edited skill. The exit status is 0 only if it passes."""
+    from replay.submit import gate_written, record
+    from skill_store.story.skill import read_skill
+    from skillway.render.reports import gate_lines
+
+    if merge and file:
+        raise typer.BadParameter("--merge gates on stored cases: import the file, and leave out --cases")
+    workspace = Workspace()
+    skill = read_skill(path, workspace.actions)
+    cases, window = _from_file(workspace, file, as_of) if file else _stored(workspace, as_of, None, older=True)
+    gated, shaping = gate_written(skill, workspace.catalog, cases, window, workspace.settings)
+    status = None
+    if not file and gated.parent != skill.digest:
+        status = record(
+            workspace.catalog, gated, shaping, current_user(), merge and not workspace.settings.gate.hold_merges
+        ).status
+    if as_json:
+        say_json({"name": skill.name, "digest": skill.digest, "status": status, **gated.report.model_dump(mode="json")})
+    else:
+        next_step = {"active": ["Merged."], "held": [f"Merge it with `skillway skills approve {skill.name}`."]}.get(
+            status or "", []
+        )
+        say("\n".join([f"{skill.name}@{skill.digest}", *gate_lines(gated.report), *next_step]))
+    raise typer.Exit(gated.report.verdict != "pass")
+
+
+def _from_file(workspace: Workspace, file: Path, as_of: datetime | None) -> tuple[list[Recording], Window]:
+    """With no --as-of, the whole file is the window: a pull-request check must not depend on the day it runs."""
+    from replay.recorded import Recording
+    from replay.window import Window
+    from skill_store.importers.case_file import strictly
+    from skill_store.importers.importing import redacted
+    from skill_store.times import now
+
+    cases = [redacted(case, workspace.redactor(case.pseudonyms)) for case in strictly(file) if case.truth]
+    started = now()
+    for case in cases:
+        case.time = case.time or as_of or started
+    times = sorted(case.latest or started for case in cases)
+    if not times:
+        raise SkillwayError(
+            f"{file}: no case has an `expert` conclusion with a `cause`, so there is nothing to agree with."
+        )
+    window = (
+        Window(as_of, workspace.settings.gate.window_days)
+        if as_of
+        else Window(times[-1], (times[-1] - times[0]).days + 1)
+    )
+    if not any(map(window.holds, cases)):
+        raise SkillwayError(window.empty(times[0], times[-1]))
+    visible = sorted(
+        (case for case in cases if (case.latest or started) <= window.end),
+        key=lambda case: case.latest or started,
+        reverse=True,
+    )
+    return [Recording(case, workspace.actions) for case in visible], window

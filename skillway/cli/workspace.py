@@ -1,0 +1,95 @@
+"""Commands for setting up: init, tools, doctor."""
+
+from typing import Annotated
+
+import typer
+
+from skill_store.errors import SkillwayError, suggest
+from skill_store.workspace import Workspace
+from skillway.cli.common import Json, group, say, say_json, say_table
+from skillway.cli.live import Mcp, Python
+
+app = group()
+tools = group("The action catalog: the tools that may be called.")
+app.add_typer(tools, name="tools")
+
+
+@app.command()
+def init(
+    sandbox: Annotated[bool, typer.Option("--sandbox", help="Add the synthetic shop's tools and history.")] = False,
+) -> None:
+    """Set up a workspace. Files that it has already are kept."""
+    from skill_store.files import write_text
+    from skillway.setup import add_sandbox, settings_template, with_defaults
+
+    workspace = with_defaults(Workspace(create=True))
+    if sandbox:
+        add_sandbox(workspace)
+    if not workspace.settings_file.exists():
+        write_text(workspace.settings_file, settings_template())
+    say(f"The workspace is {workspace.home}. Its settings are in settings.yaml.")
+    say("Next: skillway evolve" if sandbox else "Next: skillway tools add --mcp FILE, and skillway import FILE")
+
+
+@tools.command()
+def add(
+    mcp: Mcp = None,
+    python: Python = None,
+    read: Annotated[list[str] | None, typer.Option(metavar="TOOL", help="Declare this tool read-only.")] = None,
+    trust_hints: Annotated[
+        bool, typer.Option("--trust-hints", help="Take the servers' word on which are read-only.")
+    ] = False,
+) -> None:
+    """Add the connected tools to the action catalog. Those not declared read-only will need approval."""
+    from agent.toolbox import Connected, Connection
+    from skill_store.tools.actions import Action, register
+    from skillway.setup import with_defaults
+
+    workspace = with_defaults(Workspace(create=True))
+    connected = Connected(Connection.of(workspace, mcp, python))
+    connected.close()
+    if connected.problems or not connected.describe():
+        raise SkillwayError(
+            "; ".join(connected.problems) or "No tools are connected. Give --mcp FILE or --python FILE."
+        )
+    for name in set(read or ()) - connected.describe().keys():
+        raise SkillwayError(f"No connected tool is called {name!r}. {suggest(name, connected.describe())}")
+    actions = [Action.from_mcp(tool) for tool in connected.describe().values()]
+    for action in actions:
+        known = workspace.actions.by_tool.get(action.tool)
+        if action.tool in (read or ()):
+            action.effect = "read"
+        elif not trust_hints:
+            action.effect = known.effect if known else "unknown"
+    register(workspace.actions_file, actions)
+    list_(False)
+    say(f"Edit them in {workspace.actions_file}.")
+
+
+@tools.command("list")
+def list_(as_json: Json = False) -> None:
+    """List the action catalog."""
+    actions = Workspace().actions.by_tool.values()
+    if as_json:
+        say_json([action.model_dump(by_alias=True) for action in actions])
+    else:
+        rows = (
+            (a.tool, a.effect, a.layer, ", ".join(a.required_inputs), ", ".join(a.roles) or "anyone", a.fallback)
+            for a in actions
+        )
+        say_table(["TOOL", "EFFECT", "LAYER", "NEEDS", "ROLES", "FALLBACK"], rows)
+
+
+@app.command()
+def doctor(mcp: Mcp = None, python: Python = None, as_json: Json = False) -> None:
+    """Check the settings, the tools and the model. The exit status is 1 if anything is wrong."""
+    from agent.toolbox import Connection
+    from skillway.doctor import examine
+
+    workspace = Workspace()
+    findings = list(examine(workspace, Connection.of(workspace, mcp, python) if mcp or python else None))
+    if as_json:
+        say_json([{"level": level, "message": message} for level, message in findings])
+    else:
+        say("\n".join(f"{level:8}{message}" for level, message in findings))
+    raise typer.Exit(any(level == "problem" for level, _ in findings))

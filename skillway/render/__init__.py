@@ -1,0 +1,1 @@
+"""Cases, replays and reports as text for people."""

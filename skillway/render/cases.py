@@ -1,0 +1,103 @@
+"""A stored case, and a replay of one, line by line."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from replay.agreement import outcome
+from skill_store.cases.model import Case, Step
+from skill_store.story.dispatch import Answer
+from skill_store.story.evidence import evidence
+from skill_store.story.language import Assert, CallStep, If, NoneOf, Pick, Value
+from skill_store.story.words import sentence
+from skill_store.tools.calls import Call
+from skillway.cli.common import cell
+
+
+def _output(value: Any, full: bool) -> str:
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, indent=1 if full else None)
+    return text.replace("\n", "\n         ") if full else cell(text, 140)
+
+
+def _step_lines(number: int, step: Step, full: bool) -> Iterator[str]:
+    lines = [
+        f"{label}: {_output(text, full)}" for label, text in (("user", step.user), ("thought", step.thought)) if text
+    ]
+    lines += [
+        f"{name}: {_output(held, full)}"
+        for name, held in (step.model_extra or {}).items()
+        if name in ("approval", "note")
+    ]
+    if step.tool:
+        result = (
+            f"error: {step.error}"
+            if step.error
+            else _output(step.output, full)
+            if step.answered
+            else "(no output was recorded)"
+        )
+        lines += [str(Call(step.tool, step.args)), f"  -> {result}"]
+    for n, line in enumerate(lines):
+        yield f"  {'' if n else number:>2}  {line}"
+
+
+def case_lines(case: Case, full: bool = False) -> Iterator[str]:
+    yield f"Case {case.id}, raised {cell(case.time)} UTC"
+    yield f"Question: {case.question}"
+    if case.inputs:
+        yield f"Inputs:   {cell(case.inputs, 300)}"
+    yield f"Expert:   {cell(case.expert or case.truth, 300) or 'no conclusion yet'}"
+    for run in case.runs:
+        facts = (
+            run.status,
+            run.path,
+            run.skill and f"{run.skill}@{run.version}",
+            run.verdict,
+            run.rating and f"rated {run.rating}",
+        )
+        yield f"\nRun {run.id}: {', '.join(str(fact) for fact in facts if fact)}"
+        for number, step in enumerate(run.steps, 1):
+            yield from _step_lines(number, step, full)
+        yield from (
+            f"      {label}: {cell(held, 400)}"
+            for label, held in (("concluded", run.conclusion), ("answered", run.answer))
+            if held
+        )
+    if case.recorded:
+        yield f"\n{len(case.recorded)} more calls are recorded."
+    for verdict in case.verdicts:
+        yield f"Verdict ({verdict.kind}) from {verdict.author or verdict.source}, {cell(verdict.time or case.time)}: {cell(verdict.value, 200)}"
+
+
+def replay_lines(case: Case, answer: Answer) -> Iterator[str]:
+    yield f"Case {case.id}: {case.question}"
+    yield "\nCalls:"
+    yield from (f"  {number}. {call}" for number, call in enumerate(answer.calls, 1))
+    for name, attempt in answer.attempts.items():
+        if attempt.end in ("not mine", "unchecked"):
+            yield f"\n{name}: {attempt.end} ({attempt.reason})"
+            continue
+        yield f"\n{name}:"
+        passed = 0
+        for step, result in attempt.trail:
+            if isinstance(step, If) and not result:
+                passed += 1
+            elif isinstance(step, If | Assert | NoneOf | Pick):
+                yield f"  {'yes' if result else 'no ':3}  {sentence(step)}"
+            elif isinstance(step, Value):
+                yield f"       {step.name} = {cell(result)}"
+            else:
+                yield f"       {step.name} = {result}" if isinstance(step, CallStep) else f"       {sentence(step)}"
+        if passed:
+            yield f"       ({passed} other conditions did not hold)"
+        if lines := evidence(attempt):
+            yield "  Evidence:"
+            yield from (f"    {line}" for line in lines)
+    confidence = f" (confidence {answer.record.confidence:.2f})" if answer.record and answer.record.agree else ""
+    yield (
+        f"\nHighway: {cell(answer.conclusion, 300)}{confidence}"
+        if answer.conclusion
+        else f"\nHighway: hands over: {answer.reason}"
+    )
+    yield f"Expert:  {cell(case.truth or case.expert, 300) or 'no conclusion yet'}"
+    yield f"Outcome: {outcome(answer, case.truth)}"

@@ -1,0 +1,75 @@
+"""The gate's report and the night's."""
+
+from collections.abc import Iterator
+
+from evolve.report import DraftReport, NightReport
+from skill_store.catalog.version import GateReport, Lineage
+from skillway.cli.common import cell
+
+MAX_SHOWN = 5
+
+
+def gate_lines(report: GateReport) -> Iterator[str]:
+    yield f"Gate: {report.verdict}: {'; '.join(report.reasons)}"
+    outcomes = ", ".join(f"{count} {name}" for name, count in sorted(report.outcomes.items()))
+    low, high = report.interval
+    yield f"Replayed {report.cases} cases: {outcomes or 'none fits it'}" + (
+        f"; 95% interval {low:.0%} to {high:.0%}" if report.agreement is not None else ""
+    )
+    for count, what in (
+        (report.from_older, "older cases filled the window's counts"),
+        (report.set_aside, "cases were set aside, as they shaped it or are copies"),
+        (report.unchecked, "cases lack the calls to check its trigger"),
+    ):
+        if count:
+            yield f"{count} {what}"
+    if report.missing:
+        yield f"Not recorded: {', '.join(f'{tool} in {count} cases' for tool, count in report.missing.items())}"
+    if report.unproved:
+        yield f"Hands over until proved: {', '.join(report.unproved)}"
+    for label, examples in (("Counterexample", report.counterexamples), ("Regression", report.regressions)):
+        for each in examples[:MAX_SHOWN]:
+            yield f"{label} {each.case}: said {cell(each.said or each.reason, 100)}; the expert, {cell(each.expert, 100)}"
+        if len(examples) > MAX_SHOWN:
+            yield f"… and {len(examples) - MAX_SHOWN} more (--json has all)"
+
+
+def lineage_lines(lineage: Lineage) -> Iterator[str]:
+    yield (
+        f"Learned from {lineage.cases} cases. Pruned {lineage.pruned} steps: "
+        f"a run's {lineage.steps_before:g} calls became {lineage.steps_after:g}"
+    )
+    for each in lineage.variables:
+        yield f"{each.example} became ${each.name}, from {each.origin}"
+
+
+def draft_lines(draft: DraftReport) -> Iterator[str]:
+    yield f"{draft.name}{f'@{draft.digest}' if draft.digest else ''}: {draft.result}{'' if draft.causes else f' ({draft.why})'}"
+    if draft.causes and draft.gate:
+        yield f"  Concludes: {', '.join(draft.causes)}"
+        yield from (f"  {line}" for line in (lineage_lines(draft.lineage) if draft.lineage else ()))
+        yield from (f"  {line}" for line in gate_lines(draft.gate))
+        if draft.result == "failed" and draft.lineage:
+            yield "  Next: it is relearned with these cases, and gated on new ones"
+        if draft.result == "held":
+            yield f"  Next: review it with `skillway skills diff {draft.name}`, then approve or reject it"
+
+
+def night_lines(report: NightReport) -> Iterator[str]:
+    if report.note:
+        yield report.note
+        return
+    yield f"Night of {report.as_of[:10]}: {report.learning_cases} cases to learn from, {report.gate_cases} for the gate."
+    for check in report.checks:
+        total = check.agree + check.disagree
+        yield f"{check.name}: {'withdrawn' if check.withdrawn else 'checked'}; it agrees on {check.agree} of its latest {total} unseen cases"
+        yield from (f"  Drift: {line}" for line in check.drift)
+    for draft in report.drafts:
+        yield ""
+        yield from draft_lines(draft)
+    yield ""
+    if report.uncovered:
+        yield f"Causes with no skill yet: {', '.join(f'{cause} ({count})' for cause, count in report.uncovered.items())}"
+    yield from report.advice
+    merged = ", ".join(report.merged) or "nothing"
+    yield f"Would merge {merged}. This was a dry run." if report.dry_run else f"Merged {merged}."
