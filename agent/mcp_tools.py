@@ -2,7 +2,6 @@
 
 import json
 import os
-import tempfile
 import threading
 from collections.abc import AsyncIterator, Mapping
 from contextlib import AbstractContextManager, AsyncExitStack, ExitStack, asynccontextmanager, suppress
@@ -107,9 +106,7 @@ class McpTools:
         self._servers = servers
         self._stack = ExitStack()
         self._portal = self._stack.enter_context(start_blocking_portal())
-        self._log = self._stack.enter_context(
-            tempfile.TemporaryFile("w+", errors="replace")
-        )  # a server may log secrets
+        self._log = self._stack.enter_context(Path(os.devnull).open("w"))  # noqa: SIM115  (a server may log secrets)
         self._sessions: dict[str, tuple[AbstractContextManager[Any], Client]] = {}
         self._tools: dict[str, dict[str, Any]] = {}
         self._owners: dict[str, str] = {}

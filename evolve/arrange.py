@@ -9,7 +9,7 @@ from evolve.induce import Rule
 from evolve.naming import Namer
 from evolve.pool import Pool, Source
 from skill_store.story.expressions import all_of, join_pieces, operands, pieces, rename, rename_in, variables
-from skill_store.story.language import CallStep, Conclude, HandOver, If, Step, Steps, Value
+from skill_store.story.language import CallStep, Conclude, HandOver, If, Pick, Step, Steps, Value
 from skill_store.text import words
 
 LAST_RESORT = HandOver("the evidence fits no cause seen before")
@@ -83,9 +83,10 @@ class Arranger:
                 steps.append(If(self._text(guard), self._block(rest, scope, values)))
                 paths = [path for path in paths if path not in inside]
             elif source.is_pick:
-                step = self._namer.step(source)
+                pick = self._namer.step(source)
+                assert isinstance(pick, Pick)
                 defined, inner = self._values(source, group, values)
-                steps.append(replace(step, then=(*defined, *self._block(group, scope | {source}, inner))))  # type: ignore[call-arg]
+                steps.append(replace(pick, then=(*defined, *self._block(group, scope | {source}, inner))))
                 paths = [path for path in paths if path not in group]
             else:
                 scope |= {source}

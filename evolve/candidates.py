@@ -127,7 +127,7 @@ class Candidates:
         """The cheapest condition for each set of cases that includes enough of the wanted ones."""
         enough = max(least, wanted.bit_count() / 3)
         scale = 0.8 + wanted.bit_count() / 10  # with more cases, more of them can share an accident
-        best: dict[tuple[Mask, Mask, frozenset[Source], bool], Candidate] = {}
+        best: dict[object, Candidate] = {}
 
         def consider(each: Condition, needs: frozenset[Source], known: Mask, unknown: Mask) -> None:
             for option in (each, each.negated(known)) if each.opposite else (each,):

@@ -2,14 +2,16 @@
 
 import tempfile
 from contextlib import nullcontext
-from datetime import datetime
+from datetime import datetime, timedelta
 from importlib.metadata import version
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from agent.model import Model
 from evolve.learn import Progress
 from evolve.night import Night
+from evolve.reflect import Advisor
 from evolve.report import NightReport
 from replay.history import Selection, load, select
 from replay.window import Window
@@ -52,11 +54,32 @@ def _night(
     progress(f"Loading {len(selection.window)} cases of the window and {len(selection.older)} older ones")
     cases = load(workspace, selection.window + selection.older, window)
     catalog = workspace.catalog.scratch(scratch) if scratch else workspace.catalog
-    report = Night(catalog, cases, window, workspace.settings, workspace.actions, progress).run(
-        workspace.catalog.edits()
-    )
+    night = Night(catalog, cases, window, workspace.settings, workspace.actions, progress, _advisor(workspace, window))
+    report = night.run(workspace.catalog.edits())
     report.dry_run = bool(scratch)
     return report
+
+
+def _advisor(workspace: Workspace, window: Window) -> Advisor | None:
+    if not workspace.settings.model.name:
+        return None
+    decisions = (
+        each for each in workspace.catalog.history() if each["action"] in ("rejected", "rolled back") and each["reason"]
+    )
+    notes = [f"{each['subject']} was {each['action']}: {each['reason']}" for each in decisions]
+    said = workspace.store.query(
+        """SELECT coalesce(user, answer) AS note FROM cases JOIN (
+               SELECT case_id, user, NULL AS answer FROM steps WHERE user NOT NULL
+               UNION ALL SELECT case_id, NULL, answer FROM runs WHERE answer NOT NULL) ON id = case_id
+           WHERE time >= $1::TIMESTAMP AND cause IS NULL ORDER BY time DESC LIMIT 20""",
+        stamp(window.end - timedelta(days=1)),
+        as_of=window.end,
+    )  # only of cases with no verdict, since a model must never see a case that the gate may use tonight
+    return Advisor(
+        Model(workspace.settings.model),
+        workspace.actions,
+        workspace.redactor().redact([*(row["note"][:300] for row in said), *notes]),
+    )
 
 
 def _inputs(workspace: Workspace, selection: Selection) -> str:

@@ -86,7 +86,7 @@ def _shortfall(learned: Learned, parts: Split, shaping: Mapping[str, str], minim
     left = Counter(each.cause for each in learned.symptom.cases)
     spare = [each for each in learned.symptom.cases if each.cause in causes and each.recording.case.id not in shaping]
     spare.sort(key=lambda each: (each.recording.question.time, each.recording.case.id), reverse=True)
-    wanted = []
+    wanted: list[str] = []
     for each in spare if new else ():
         short = reached.total() < minimum + bool(wanted)
         if left[each.cause] > MIN_LEFT + (not short) and (short or (each.cause in new and not reached[each.cause])):

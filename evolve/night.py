@@ -2,29 +2,32 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from evolve.draft import Draft
 from evolve.learn import Learned, Progress, learn_apart
+from evolve.reflect import Advisor
 from evolve.report import DraftReport, NightReport, Result
 from evolve.split import Split
+from evolve.symptoms import Symptom
 from evolve.upkeep import check, tighter_threshold
 from replay.agreement import outcome
-from replay.gate import gate
+from replay.gate import Gated, gate
 from replay.recorded import Recording
 from replay.submit import dispatcher, gate_written, inherited, record
 from replay.window import Window
-from skill_store.catalog.catalog import Catalog
+from skill_store.catalog.catalog import Catalog, Entry
 from skill_store.catalog.version import Version
-from skill_store.errors import SkillwayError
+from skill_store.errors import Conflict, SkillwayError
 from skill_store.settings import Settings
-from skill_store.story.skill import Skill, read_skill
+from skill_store.story.skill import Skill, read_skill, write_skill
 from skill_store.times import stamp
 from skill_store.tools.actions import Actions
 
 AUTHOR = "night"
 _RESULTS: dict[str, Result] = {"active": "merged", "held": "held", "waiting": "waiting", "failed": "failed"}
+_REFUSED = ("rejected", "rolled back")
 _WORTH = {"agree": 1, "disagree": -1}
 
 
@@ -37,6 +40,7 @@ class Night:
     settings: Settings
     actions: Actions
     progress: Progress = lambda _: None
+    advisor: Advisor | None = None
 
     def run(self, edits: Sequence[Path] = ()) -> NightReport:
         report = NightReport(as_of=stamp(self.window.end))
@@ -51,6 +55,9 @@ class Night:
         )
         for each in learned:
             report.drafts += self._gate_learned(each, parts)
+        self.catalog.retire_drafts(
+            {draft.name for draft in report.drafts if draft.result in ("waiting", "held", "failed")}
+        )
         report.learning_cases, report.gate_cases = len(parts.learning), len(parts.window) + len(parts.older)
         report.merged = list(dict.fromkeys(draft.name for draft in report.drafts if draft.result == "merged"))
         report.uncovered = self._uncovered()
@@ -78,56 +85,76 @@ class Night:
             return DraftReport(name=path.parent.name, result="skipped", why=str(error))
 
     def _gate_learned(self, learned: Learned, parts: Split) -> Iterator[DraftReport]:
-        first = self._gate(learned.draft, parts) if learned.draft else None
-        if first:
-            yield first
+        first = None
+        if learned.draft:
+            yield (first := self._settle(*self._best(learned.draft, learned.symptom, parts), parts))
         if learned.fuller and (not first or first.result in ("merged", "unchanged", "waiting")):
-            if (second := self._gate(learned.fuller, parts, only_waiting=True)).result == "waiting":
-                yield second
+            fuller = replace(
+                learned.fuller, skill=_named(learned.fuller.skill, first.name) if first else learned.fuller.skill
+            )
+            if (gated := self._gate(fuller, parts)) and gated.report.verdict == "wait" and gated.report.missing:
+                yield self._settle(fuller, gated, parts)
 
-    def _gate(self, draft: Draft, parts: Split, only_waiting: bool = False) -> DraftReport:
-        name = draft.skill.name
-        entry = next((entry for entry in self.catalog.entries() if entry.name == name), None)
-        unchanged = DraftReport(
-            name=name, result="unchanged", why="nothing new to learn", digest=entry and entry.active
-        )
-        if entry and entry.disabled:
-            return DraftReport(name=name, result="skipped", why="it is disabled")
-        if entry and entry.active and not self._improves(draft.skill, parts.learning):
-            return unchanged
+    def _best(self, draft: Draft, symptom: Symptom, parts: Split) -> tuple[Draft, Gated | None]:
+        """The learner's draft, unless a model's proposal passes the gate and does at least as well there."""
+        gated = self._gate(draft, parts)
+        if not self.advisor:
+            return draft, gated
+        failures = (version.gate for version in self.catalog.versions(draft.skill.name) if version.gate)
+        counterexamples = {example.case for report in failures for example in report.counterexamples}
+        if not gated or gated.report.verdict != "fail":  # one that fails tonight is repaired on a later night
+            draft, gated = self._better(draft, gated, self.advisor.repair(draft, symptom.cases, counterexamples), parts)
+        if gated and gated.report.verdict == "pass" and not symptom.parent:
+            taken = {entry.name for entry in self.catalog.entries()} - {draft.skill.name}
+            draft, gated = self._better(draft, gated, self.advisor.name(draft, symptom.cases, taken), parts)
+        return draft, gated
+
+    def _better(
+        self, draft: Draft, gated: Gated | None, proposal: Draft | None, parts: Split
+    ) -> tuple[Draft, Gated | None]:
+        if proposal and (rival := self._gate(proposal, parts)) and rival.report.verdict == "pass":
+            mine, theirs = Counter(gated.report.outcomes if gated else {}), Counter(rival.report.outcomes)
+            if theirs["agree"] >= mine["agree"] and theirs["disagree"] <= mine["disagree"]:
+                return proposal, rival
+        return draft, gated
+
+    def _shaping(self, name: str, parts: Split) -> dict[str, str]:
+        return inherited(self.catalog, name) | {each.case.id: each.fingerprint for each in parts.learning}
+
+    def _gate(self, draft: Draft, parts: Split) -> Gated | None:
+        """None for a new version that would change nothing."""
+        skills, name = dispatcher(self.catalog, self.settings), draft.skill.name
+        if name in skills.skills and not self._improves(draft.skill, parts.learning):
+            return None
         self.progress(f"Gating {name}")
-        shaping = inherited(self.catalog, name) | {each.case.id: each.fingerprint for each in parts.learning}
-        gated = gate(
-            draft.skill,
-            dispatcher(self.catalog, self.settings),
-            parts.window,
-            self.settings.gate,
-            parts.older,
-            shaping,
-            True,
+        return gate(
+            draft.skill, skills, parts.window, self.settings.gate, parts.older, self._shaping(name, parts), learned=True
         )
-        if only_waiting and gated.report.verdict != "wait":
-            return unchanged
-        if (
-            gated.report.verdict == "pass"
-            and entry
-            and entry.active
-            and not self._improves(gated.skill, parts.learning)
-        ):
-            return unchanged.model_copy(update={"why": "its new branches are not proved yet", "gate": gated.report})
-        for earlier in self.catalog.versions(name):
-            if earlier.digest == gated.skill.digest and earlier.status in ("rejected", "rolled back"):
-                return DraftReport(
-                    name=name, result="skipped", why=f"this draft was {earlier.status}", digest=earlier.digest
-                )
-        guarded = entry and (entry.pinned or (entry.active and self.catalog.version(name).by_person))
-        merge = not (guarded or self.settings.gate.hold_merges)
+
+    def _settle(self, draft: Draft, gated: Gated | None, parts: Split) -> DraftReport:
+        """Merge, hold or keep a gated draft."""
+        name = draft.skill.name
+        entry = next((entry for entry in self.catalog.entries() if entry.name == name), Entry(name, None, False, False))
+        if entry.disabled:
+            return DraftReport(name=name, result="skipped", why="it is disabled")
+        if not gated:
+            return DraftReport(name=name, result="unchanged", why="nothing new to learn", digest=entry.active)
+        if gated.report.verdict == "pass" and entry.active and not self._improves(gated.skill, parts.learning):
+            return DraftReport(name=name, result="unchanged", why="no new branch is proved yet", digest=entry.active)
+        versions = self.catalog.versions(name)
+        if refused := next((v for v in versions if v.digest == gated.skill.digest and v.status in _REFUSED), None):
+            return DraftReport(
+                name=name, result="skipped", why=f"this draft was {refused.status}", digest=refused.digest
+            )
+        guard = _guarded(entry, versions)
+        merge = not (guard or self.settings.gate.hold_merges)
         try:
-            report = _reported(record(self.catalog, gated, shaping, AUTHOR, merge, draft.lineage), gated.skill)
-        except SkillwayError as error:
-            return DraftReport(name=name, result="skipped", why=str(error))
-        if report.result == "held" and guarded:
-            report.why += "; a person wrote or pinned this skill, so the change is only proposed"
+            version = record(self.catalog, gated, self._shaping(name, parts), AUTHOR, merge, draft.lineage)
+        except Conflict as conflict:
+            return DraftReport(name=name, result="skipped", why=str(conflict))
+        report = _reported(version, gated.skill)
+        if report.result == "held" and guard:
+            report.why += f"; {guard}, so the change is only proposed"
         return report
 
     def _improves(self, skill: Skill, cases: Sequence[Recording]) -> bool:
@@ -154,6 +181,20 @@ class Night:
             for cause, count in sorted(counts.items(), key=lambda item: (-item[1], item[0]))
             if cause not in covered
         }
+
+
+def _guarded(entry: Entry, versions: Sequence[Version]) -> str | None:
+    """Why the night may not change this skill by itself, if so."""
+    if entry.pinned:
+        return "it is pinned"
+    if entry.active and any(version.by_person and version.status in ("active", "superseded") for version in versions):
+        return "a person wrote it"
+    decided = [version.status for version in versions if version.status in ("active", *_REFUSED)]
+    return f"its last change was {decided[-1]}" if decided and decided[-1] != "active" else None
+
+
+def _named(skill: Skill, name: str) -> Skill:
+    return skill if skill.name == name else write_skill(name, skill.description, skill.story)
 
 
 def _reported(version: Version, skill: Skill) -> DraftReport:

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
+from itertools import pairwise
 from typing import Any
 
 from evolve.bits import Mask
@@ -101,7 +102,7 @@ def _phrases(wording: str) -> list[tuple[str, float]]:
         ]
         edges = [
             True,
-            *(segment[a[1] : b[0]] not in ("", " ", "_", "/", ".") for a, b in zip(spans, spans[1:], strict=False)),
+            *(segment[a[1] : b[0]] not in ("", " ", "_", "/", ".") for a, b in pairwise(spans)),
             True,
         ]
         for first in range(len(words)):

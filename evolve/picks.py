@@ -1,5 +1,6 @@
 """Finding the row that matters in a list: the condition that sets it apart from the healthy rows beside it."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -88,7 +89,7 @@ class _Rows:
     def gain(self, mask: Mask, open_rows: Mask) -> float:
         first = self.firsts(mask)
         idle = (first & ~self.right & ~self.wrong).bit_count() + (mask & ~first & ~self.right).bit_count() / 3
-        return (first & open_rows).bit_count() - MISS * (first & self.wrong).bit_count() - 0.15 * idle**0.7
+        return (first & open_rows).bit_count() - MISS * (first & self.wrong).bit_count() - 0.15 * math.pow(idle, 0.7)
 
     def extremes(self, measure: Measure, largest: bool) -> Mask:
         side = measure.side(largest)
@@ -96,16 +97,23 @@ class _Rows:
         return mask_of(-max(values)[1] for values in ranked if values)
 
 
-def _lay_out(pool: Pool, source: Source, lists: dict[int, list[Any]]) -> _Rows:
+def _names_one(row: Any, targets: set[str]) -> bool:
+    cells = (
+        held
+        for _, held in direct(row, "row")
+        if not isinstance(held, list) and any(map(str(held).__contains__, targets))
+    )
+    return any(text in targets for held in cells for text, _ in with_parts(held, ""))
+
+
+def _lay_out(pool: Pool, lists: dict[int, list[Any]]) -> _Rows:
     laid = _Rows({}, {}, 0, 0)
-    parts: dict[int, dict[str, set[str]]] = {}
     bit = 0
     for case, rows in lists.items():
         laid.of_case[case] = ((1 << len(rows)) - 1) << bit
         laid.starts |= 1 << bit
         for row in rows:
             laid.rows[bit] = row
-            parts[bit] = {name: {text for text, _ in with_parts(held, "")} for name, held in direct(row, "row")}
             bit += 1
         laid.spares |= 1 << bit
         bit += 1
@@ -118,7 +126,7 @@ def _lay_out(pool: Pool, source: Source, lists: dict[int, list[Any]]) -> _Rows:
         settled = {str(scope[other.name]) for other in pool.sources.values() if not other.step and other.name in scope}
         for targets in _pointed_at(pool, case, settled):
             targets = {text for text in targets - common if len(text) > 1}
-            hit = mask_of(row for row in members(rows_of_case) if any(targets & held for held in parts[row].values()))
+            hit = mask_of(row for row in members(rows_of_case) if _names_one(laid.rows[row], targets))
             if hit:
                 laid.right |= hit
                 laid.wrong |= rows_of_case & ~hit
@@ -135,7 +143,7 @@ def _ranked_by(measure: Measure) -> str | None:
 def find_picks(pool: Pool, source: Source, masker: Masker, widen: bool = False) -> Iterator[Source]:
     """Picks from the lists in a call's output, best first. To `widen` is to join several conditions into one pick."""
     for name, lists in _lists(pool, source):
-        laid = _lay_out(pool, source, lists)
+        laid = _lay_out(pool, lists)
         known = [other for other in pool.sources.values() if isinstance(other.step, Pick) and other.step.rows == name]
         for case, rows in laid.of_case.items():
             if any(
@@ -201,7 +209,8 @@ class _Search:
 
 def _search(pool: Pool, laid: _Rows, base: Pick, masker: Masker, widen: bool, used: Mask) -> Iterator[Pick]:
     """First the picks that serve many causes; then one for each cause that these serve poorly."""
-    search, open_rows, found = _Search(pool, laid, base, masker), laid.right, []
+    search, open_rows = _Search(pool, laid, base, masker), laid.right
+    found: list[Mask] = []
     while len(found) < (1 if widen else MAX_PICKS) and (best := search.best(laid, open_rows, frozenset(), widen)):
         yield best[0]
         found.append(best[1])

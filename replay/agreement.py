@@ -23,7 +23,7 @@ def attempt_outcome(attempt: Attempt | None, truth: Conclusion | None) -> Outcom
     """One Story's part in a replay, whatever the others made of the case."""
     if attempt and attempt.conclusion:
         return _judged(attempt.conclusion, truth)
-    return attempt.end if attempt and attempt.end in ("unrecorded", "error") else "declined"  # type: ignore[return-value]
+    return attempt.end if attempt and attempt.end in ("unrecorded", "error") else "declined"
 
 
 def outcome(answer: Answer, truth: Conclusion | None) -> Outcome:

@@ -51,7 +51,8 @@ def above(agree: float, total: float, threshold: float) -> bool:
 
 def decide(trial: Trial, settings: GateSettings) -> tuple[str, list[str]]:
     bar, agree, total = f"{settings.threshold:.0%}", trial.total["agree"], counted(trial.total)
-    failures, waits = [], []
+    failures: list[str] = []
+    waits: list[str] = []
     for tally, which in ((trial.total, "unseen cases"), (trial.window, "cases in the window")):
         right, judged = tally["agree"], counted(tally) - tally["unrecorded"]
         if judged and not above(right, judged, settings.threshold):
@@ -215,4 +216,4 @@ def gate(
             "unproved": sorted({branch.conclude.fields["cause"] for branch in unproved}),
         }
     )
-    return Gated(skill, parent and parent.digest, report, {each.case.id: each.fingerprint for each in spent})
+    return Gated(skill, parent.digest if parent else None, report, {each.case.id: each.fingerprint for each in spent})

@@ -14,6 +14,7 @@ _idle: list[SimpleQueue[Any]] = []
 def _work(jobs: SimpleQueue[Any]) -> None:
     while True:
         context, function, results = jobs.get()
+        result: tuple[Any, BaseException | None]
         try:
             result = context.run(function), None
         except BaseException as error:  # the caller's to handle

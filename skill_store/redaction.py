@@ -163,10 +163,8 @@ def _same_class(character: str, byte: int) -> str:
         return character
     if not character.isupper() and not character.islower():
         return chr(0x4E00 + byte * 37)
-    if character in string.hexdigits:
-        letters = "abcdef"
-    else:
-        letters = "ghijklmopqsvwxyz"  # none that would follow a backslash as an escape
+    # Hex stays hex, and no letter appears that would turn a backslash before it into an escape.
+    letters = "abcdef" if character in string.hexdigits else "ghijklmopqsvwxyz"
     return letters[byte % len(letters)].upper() if character.isupper() else letters[byte % len(letters)]
 
 

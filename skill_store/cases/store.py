@@ -115,7 +115,7 @@ class Store:
         return {case_id: Store(self.path, self._state, owner) for case_id, owner in rows}
 
     def case(self, case_id: str, recorded: bool = True, shared: bool = True) -> Case:
-        for store in filter(None, (self, shared and self.shared().get(case_id))):
+        for store in filter(None, (self, self.shared().get(case_id) if shared else None)):
             for case in store.load([case_id], recorded=recorded):
                 return case
         raise NotFound(f"There is no case {case_id!r}. `skillway cases list` shows what is stored.")
@@ -131,7 +131,7 @@ class Store:
             if (
                 "recorded" in text.lower()
             ):  # registering a function imports numpy, which other queries need not wait for
-                db.create_function("inflate", lambda block: zstandard.decompress(block).decode(), ["BLOB"], "TEXT")  # type: ignore[call-overload]
+                db.create_function("inflate", lambda block: zstandard.decompress(block).decode(), ["BLOB"], "TEXT")
                 db.execute(f"CREATE TEMP VIEW recorded AS {RECORDED_VIEW}")
             db.execute("SET TimeZone = 'UTC'; SET enable_external_access = false; SET lock_configuration = true")
             timer = threading.Timer(SQL_SECONDS, db.interrupt)

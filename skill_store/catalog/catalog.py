@@ -152,7 +152,7 @@ class Catalog:
                 {"name": name, "state": state, "version": active, "branches": len(records), **tally, "draft": draft}
             )
         blank = dict.fromkeys(["name", "state", "version", "branches", "agree", "disagree", "draft"])
-        return listed + [
+        return [row for row in listed if row["state"] != "dropped"] + [
             blank | {"name": e.name, "state": f"shared by {owner.tenant}", "version": e.active}
             for owner, e in self.shared()
         ]
@@ -195,6 +195,15 @@ class Catalog:
             self.audit(
                 version.author, f"gate: {version.gate and version.gate.verdict}", skill.name, skill.digest, reason
             )
+
+    def retire_drafts(self, current: set[str]) -> None:
+        """A learned draft that a later night no longer arrives at stops waiting."""
+        for entry in self.entries():
+            draft = self.draft(entry.name)
+            if draft and draft.status == "waiting" and not draft.by_person and entry.name not in current:
+                with self._state.transaction():
+                    self._mark(entry.name, draft.digest, "dropped")
+                    self.audit(draft.author, "dropped", entry.name, draft.digest, "the cases no longer lead to it")
 
     def merge(self, skill: Skill, version: Version) -> None:
         with self._state.transaction():
@@ -246,7 +255,7 @@ class Catalog:
             if not (current := self.entry(name).active) and not to:
                 raise Conflict(f"{name} has no active version to roll back.")
             target = self.version(name, to).digest if to else self.version(name).parent
-            if target and (status := self.version(name, target).status) in ("active", "rejected", *DRAFTS):
+            if target and (status := self.version(name, target).status) in ("active", "rejected", "dropped", *DRAFTS):
                 raise Conflict(f"{name}@{target} is {status}. Only a version that was once active can be restored.")
             self._swap(name, current, target, "rolled back")
             self.audit(actor, "rolled back", name, target, reason)

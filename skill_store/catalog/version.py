@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
-Status = Literal["active", "superseded", "held", "waiting", "failed", "rejected", "withdrawn", "rolled back"]
+Status = Literal["active", "superseded", "held", "waiting", "failed", "dropped", "rejected", "withdrawn", "rolled back"]
 
 
 class Kept(BaseModel):

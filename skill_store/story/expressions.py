@@ -149,6 +149,7 @@ def quoted(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
+@lru_cache(65536)
 def field(expression: str, *keys: str) -> str:
     """The expression for a field, however its keys are spelled."""
     for key in keys:

@@ -33,7 +33,7 @@ class Action(BaseModel):
     roles: list[str] = []
     version: str = "1"
     fallback: str | None = None
-    input_schema: dict[str, Any] = Field(default={}, alias="schema")
+    input_schema: dict[str, Any] = Field(default={}, validation_alias="schema", serialization_alias="schema")
 
     @classmethod
     def from_mcp(cls, tool: dict[str, Any]) -> Self:
@@ -44,7 +44,7 @@ class Action(BaseModel):
             guidance=tool.get("description") or "",
             effect="read" if (tool.get("annotations") or {}).get("readOnlyHint") is True else "write",
             required_inputs=schema.get("required", []),
-            schema=schema,
+            input_schema=schema,
         )
 
     @cached_property

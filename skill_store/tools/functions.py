@@ -27,7 +27,7 @@ def call_context() -> Context:
 
 
 @lru_cache(1024)
-def _described(name: str, function: Function) -> dict[str, Any]:
+def _described(name: str, function: Any) -> dict[str, Any]:
     try:
         schema = TypeAdapter(function).json_schema()
     except PydanticUserError:  # a parameter's type has no JSON form

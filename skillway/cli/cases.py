@@ -1,13 +1,12 @@
 """Commands for the trace store: import, cases, label, rate, sql."""
 
-from datetime import datetime
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from skill_store.workspace import Workspace, current_user
-from skillway.cli.common import Json, cell, group, pairs, say, say_json, say_table, time_option, warn
+from skillway.cli.common import Json, Since, cell, group, pairs, say, say_json, say_table, warn
 
 app = group()
 cases = group("List, show, export and erase stored cases.")
@@ -16,7 +15,6 @@ MAX_PROBLEMS_SHOWN = 50
 
 CaseId = Annotated[str, typer.Argument(metavar="CASE")]
 Cause = Annotated[str | None, typer.Option(help="Only cases with this cause.")]
-Since = Annotated[datetime | None, time_option("Only cases raised at or after this time.")]
 RunId = Annotated[str | None, typer.Option(help="Which run. Default: the latest.")]
 
 

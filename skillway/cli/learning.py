@@ -5,8 +5,9 @@ from typing import Annotated
 
 import typer
 
+from skill_store.errors import SkillwayError
 from skill_store.workspace import Workspace
-from skillway.cli.common import AsOf, Json, group, say, say_json, warn
+from skillway.cli.common import AsOf, Json, Since, group, say, say_json, warn
 
 app = group()
 
@@ -38,3 +39,52 @@ def evolve(
     if report.note:
         warn(report.note)
     say_json(report.model_dump(mode="json"))
+
+
+@app.command()
+def backtest(
+    file: Annotated[
+        Path | None, typer.Option("--cases", metavar="FILE", help="Use this file's cases, not stored ones.")
+    ] = None,
+    since: Since = None,
+    every: Annotated[int, typer.Option(min=1, help="Run a night only each this many days.")] = 1,
+    chart: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the charts, as SVG.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Play a history night by night, and show what Highway would have answered. Nothing is stored."""
+    from dataclasses import asdict
+
+    from evolve.backtest import backtest
+    from replay.recorded import Recording
+    from skill_store.cases.search import find_cases
+    from skill_store.files import write_text
+    from skill_store.importers.case_file import strictly
+    from skill_store.importers.importing import redacted
+    from skillway.render import backtest as render
+
+    workspace = Workspace()
+    if file:
+        found = [redacted(case, workspace.redactor(case.pseudonyms)) for case in strictly(file)]
+    else:
+        found = list(workspace.store.load(row["id"] for row in find_cases(workspace.store, since=since)))
+    if undated := next((case.id for case in found if not case.time), None):
+        raise SkillwayError(f"{file}: case {undated!r} has no `time`, and a backtest goes by the day.")
+    cases = [Recording(case, workspace.actions) for case in found if not since or (case.time and case.time >= since)]
+    if not any(each.truth for each in cases):
+        raise SkillwayError("No case has an expert's conclusion. Import some, or give --cases FILE.")
+    show, days = warn if as_json else say, []
+    show(render.HEADING)
+    for day in backtest(cases, workspace.settings, workspace.actions, every):
+        days.append(day)
+        show(render.day_line(day))
+    show(f"\n{render.summary(days)}")
+    if chart:
+        write_text(chart, render.backtest_chart(days, workspace.settings.gate.threshold))
+    if as_json:
+        say_json(
+            {
+                **render.totals(days),
+                "last_week": render.totals(render.last_week(days)),
+                "days": [asdict(day) for day in days],
+            }
+        )
