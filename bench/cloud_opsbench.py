@@ -53,7 +53,10 @@ def _case(folder: Path, paths: Path, name: str) -> dict[str, Any]:
     if (logs := folder / "raw_data" / "logs.json").exists():
         for service, lines in _read(logs).items():
             args = {"namespace": facts["namespace"], "service_name": service}
-            recorded.append(_call("GetRecentLogs", args, None) | {"output": "\n".join(map(str, lines[-LOG_LINES:]))})
+            recorded.append(
+                _call("GetRecentLogs", args, None)
+                | {"output": "\n".join([f"From {service} logs:", *map(str, lines[-LOG_LINES:])])}
+            )
     runs = []
     for path in sorted(paths.glob("path*.json")):
         written = (

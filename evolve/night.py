@@ -92,7 +92,9 @@ class Night:
             fuller = replace(
                 learned.fuller, skill=_named(learned.fuller.skill, first.name) if first else learned.fuller.skill
             )
-            if (gated := self._gate(fuller, parts)) and gated.report.verdict == "wait" and gated.report.missing:
+            if (gated := self._gate(fuller, parts)) and (
+                gated.report.verdict == "pass" or (gated.report.verdict == "wait" and gated.report.missing)
+            ):
                 yield self._settle(fuller, gated, parts)
 
     def _best(self, draft: Draft, symptom: Symptom, parts: Split) -> tuple[Draft, Gated | None]:

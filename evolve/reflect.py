@@ -42,7 +42,7 @@ class Advisor:
             reply = (
                 None
                 if self.failed
-                else self.model.predict(signature, notes=as_json([*self.notes[-40:], *ratings]), **inputs)[0]
+                else self.model.predict(signature, None, notes=as_json([*self.notes[-40:], *ratings]), **inputs)[0]
             )
         except ModelFailed as failure:
             self.failed = "form asked for" not in str(failure)

@@ -6,12 +6,14 @@ An expression gives a value or raises Stuck. So a missing field is never true or
 import json
 import re
 from collections.abc import Callable, Iterator, Mapping
+from datetime import datetime
 from functools import cache, lru_cache
 from typing import Any
 
 from cel_expr_python import cel
 
 from skill_store.story import views
+from skill_store.times import stamp
 
 Scope = Mapping[str, Any]
 STRING = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*\'"""
@@ -120,16 +122,19 @@ def variables(text: str) -> tuple[str, ...]:
 def compiled(text: str) -> tuple[Any, tuple[tuple[str, str], ...]]:
     """Raises ValueError. Variables are numbered first, so few environments are needed, and no name is reserved."""
     numbered = {name: f"_{n}" for n, name in enumerate(variables(text))}
+    spelled = numbered | ({"time": f"timestamp({numbered['time']})"} if "time" in numbered else {})
     try:
-        return _environment(len(numbered)).compile(rename(text, numbered)), tuple(numbered.items())
+        return _environment(len(numbered)).compile(rename(text, spelled)), tuple(numbered.items())
     except RuntimeError as error:
         raise ValueError(re.sub(r"^.*?<input>:[\d:-]+ | \(in container.*", "", str(error).split("\n")[0])) from error
 
 
 def evaluate(text: str, scope: Scope) -> Any:
     program, names = compiled(text)
+    # CEL gives times out, but takes them in only as text.
+    data = {number: stamp(held) if isinstance(held := scope[name], datetime) else held for name, number in names}
     try:
-        result = program.eval(data={number: scope[name] for name, number in names})
+        result = program.eval(data=data)
     except RuntimeError as error:  # the bound on loops
         raise Stuck(f"{text}: {error}") from error
     value = result.plain_value()
