@@ -4,6 +4,8 @@ from dataclasses import asdict
 from typing import Any, Self
 
 from agent.atv import Atv
+from agent.knowledge.library import Library
+from agent.memory import DEFAULT_AGENT, Memory
 from agent.model import Model
 from agent.toolbox import Connected, Connection
 from skill_store.live.approvals import Approvals
@@ -13,13 +15,15 @@ from skill_store.workspace import Workspace
 
 
 class Agent:
-    def __init__(self, workspace: Workspace, connection: Connection | None = None) -> None:
+    def __init__(self, workspace: Workspace, connection: Connection | None = None, name: str = DEFAULT_AGENT) -> None:
         connection = connection or Connection.of(workspace)
         self.workspace = workspace
         self.model = Model(workspace.settings.model) if workspace.settings.model.name else None
         self.atv = Atv(workspace, self.model) if self.model else None
-        self.desk = Desk(workspace, self.atv, asdict(connection))
-        self.tools = Connected(connection)
+        self.tools, self.memory = Connected(connection), Memory(workspace, name)
+        self.library = Library(workspace, self.memory, self.tools)
+        self.tools.add(self.library.toolbox)
+        self.desk = Desk(workspace, self.atv, asdict(connection), self.library.actions())
 
     def __enter__(self) -> Self:
         return self

@@ -11,10 +11,10 @@ from typing import Any
 from evolve.bits import Mask, mask_of
 from evolve.conditions import NEGATION, Condition, Measure
 from evolve.origins import direct, embedded
-from evolve.vocabulary import ALARM, NAMING, Identifiers, is_code
+from evolve.vocabulary import NAMING, Identifiers, is_code
 from skill_store.story import views
 from skill_store.story.expressions import quoted
-from skill_store.text import stems
+from skill_store.text import ALARM, stems
 
 MAX_FIELDS = 300
 MAX_COMPARED = 30

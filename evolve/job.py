@@ -2,12 +2,13 @@
 
 import tempfile
 from contextlib import nullcontext
-from datetime import datetime, timedelta
+from datetime import datetime
 from importlib.metadata import version
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from agent.memory import daily_digest
 from agent.model import Model
 from evolve.learn import Progress
 from evolve.night import Night
@@ -67,18 +68,11 @@ def _advisor(workspace: Workspace, window: Window) -> Advisor | None:
         each for each in workspace.catalog.history() if each["action"] in ("rejected", "rolled back") and each["reason"]
     )
     notes = [f"{each['subject']} was {each['action']}: {each['reason']}" for each in decisions]
-    said = workspace.store.query(
-        """SELECT coalesce(user, answer) AS note FROM cases JOIN (
-               SELECT case_id, user, NULL AS answer FROM steps WHERE user NOT NULL
-               UNION ALL SELECT case_id, NULL, answer FROM runs WHERE answer NOT NULL) ON id = case_id
-           WHERE time >= $1::TIMESTAMP AND cause IS NULL ORDER BY time DESC LIMIT 20""",
-        stamp(window.end - timedelta(days=1)),
-        as_of=window.end,
-    )  # only of cases with no verdict, since a model must never see a case that the gate may use tonight
     return Advisor(
         Model(workspace.settings.model),
         workspace.actions,
-        workspace.redactor().redact([*(row["note"][:300] for row in said), *notes]),
+        workspace.redactor().redact(notes),
+        daily_digest(workspace, window.end),
     )
 
 

@@ -53,6 +53,9 @@ class Night:
         parts, learned = learn_apart(
             self.cases, self.window, shaping, skills, taken, self.settings.gate.minimum, self.progress
         )
+        if self.advisor:  # a model must not see the gate's cases
+            for held in (*parts.window, *parts.older):
+                self.advisor.digest.pop(held.case.id, None)
         for each in learned:
             report.drafts += self._gate_learned(each, parts)
         self.catalog.retire_drafts(

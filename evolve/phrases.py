@@ -10,11 +10,11 @@ from typing import Any
 
 from evolve.bits import Mask
 from evolve.conditions import NEGATION, Condition, Measure
-from evolve.vocabulary import ALARM, NAMING, Identifiers, is_code
+from evolve.vocabulary import NAMING, Identifiers, is_code
 from skill_store.story import views
 from skill_store.story.expressions import quoted
 from skill_store.story.views import ANY_NUMBER
-from skill_store.text import STOP_WORDS, stems
+from skill_store.text import ALARM, STOP_WORDS, stems
 
 MAX_WORDS = 8
 MAX_LINES = 400

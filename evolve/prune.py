@@ -54,7 +54,7 @@ def prune(recording: Recording) -> Solved:
         for step in run.steps:
             if step.tool and actions.writes(step.tool):
                 break
-            if step.tool and step.answered:
+            if step.tool and step.answered and (step.model_extra or {}).get("layer") != "knowledge":
                 key = actions.key(step.tool, step.args)
                 call = Call(step.tool, actions.plain(step.tool, step.args))
                 made[key] = Made(call, key, parsed(step.output), opens or (key in made and made[key].opens))

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from agent.model import Model, ModelFailed
 from agent.prompt import as_json, cut
@@ -29,7 +29,9 @@ class Advisor:
     model: Model
     actions: Actions
     notes: Sequence[str] = ()
-    """Reviewers' reasons for rejections, and the day's notes."""
+    """Reviewers' reasons for rejections and rollbacks."""
+    digest: dict[str, str] = field(default_factory=dict)
+    """The day's notes, by case."""
     failed: bool = False
     """Once the model cannot be used, the rest of the night does not wait for it."""
 
@@ -42,7 +44,12 @@ class Advisor:
             reply = (
                 None
                 if self.failed
-                else self.model.predict(signature, None, notes=as_json([*self.notes[-40:], *ratings]), **inputs)[0]
+                else self.model.predict(
+                    signature,
+                    None,
+                    notes=as_json([*self.notes[-20:], *list(self.digest.values())[-30:], *ratings]),
+                    **inputs,
+                )[0]
             )
         except ModelFailed as failure:
             self.failed = "form asked for" not in str(failure)

@@ -9,12 +9,6 @@ from typing import Any
 from evolve.prune import Solved
 from skill_store.story.views import leaves, table
 
-ALARM = re.compile(
-    r"(?i:error|fail|fatal|warn|denied|refus|reject|forbid|unable|cannot|can't|couldn't|didn't|invalid|missing|exceed"
-    r"|timed? out|expired|insufficient|unavail|unreach|unhealth|unauthori|crash|kill|exception|abnormal|mismatch|broken"
-    r"|conflict|blocked|inactive|disabled|suspend|overdue|\bnot\b|\bno\b|\bdead\b|\bdown\b)|\bNot[A-Z]|\bErr"
-    r"|错误|失败|异常|超时|拒绝|无法|不足|过期|无效|告警"
-)
 TOKEN = re.compile(r"[A-Za-z0-9_](?:[A-Za-z0-9_.@+-]*[A-Za-z0-9_])?")
 NAMING = re.compile(r"(?:^|\.)(?:NAME|ID|名称)$")
 """The heading of a table's column of names."""

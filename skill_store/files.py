@@ -14,10 +14,10 @@ MAX_TEXT_BYTES = 8 * 2**20
 MAX_YAML_DEPTH = 100
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
     try:
-        if path.stat().st_size > MAX_TEXT_BYTES:
-            raise SkillwayError(f"{path}: larger than the limit of {MAX_TEXT_BYTES // 2**20} MB")
+        if path.stat().st_size > limit:
+            raise SkillwayError(f"{path}: larger than the limit of {limit // 2**20} MB")
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
         raise SkillwayError(f"{path}: not UTF-8 text; save it as UTF-8") from error

@@ -47,6 +47,9 @@ _STATUS = re.compile(
     r"(?i)\W*(none|null|nil|true|false|yes|no|not|ok|set|unset|empty|missing|expired|invalid|valid|incorrect|wrong"
     r"|required|revoked|changed|reset|unknown|redacted|错误|过期|无效|)\W*"
 )
+_CODE = re.compile(
+    r"[A-Za-z_.]+[(\[].*|(self|this|os|config|settings)\.[A-Za-z_.]+|\$\{?[A-Z_]+|str|string|String|password"
+)
 
 
 def _luhn(number: str) -> bool:
@@ -55,6 +58,8 @@ def _luhn(number: str) -> bool:
 
 
 def _is_sensitive(kind: str, value: str) -> bool:
+    if kind in ("token", "password") and _CODE.fullmatch(value):
+        return False
     match kind:
         case "token":
             return len(value) >= 6 and not re.fullmatch(r"[a-z]{1,15}([_ -][a-z]{1,15})*|[A-Z_]+|[A-Z][a-z]+", value)

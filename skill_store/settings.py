@@ -55,6 +55,17 @@ class ModelSettings(Section):
     )
 
 
+class KnowledgeSettings(Section):
+    embeddings: str | None = Field(
+        None, description="A litellm embedding model, or `local/` and an ONNX model's name or folder."
+    )
+    api_base: str | None = Field(None, description="The address of a compatible server for that model.")
+    min_confidence: float = Field(
+        0.6, ge=0, le=1, description="Under this a search has failed, and the agent asks for more."
+    )
+    tokens: int = Field(1200, ge=50, description="The passages of one search are loaded within this budget.")
+
+
 class ToolSettings(Section):
     mcp: str | None = Field(None, description="A file with an `mcpServers` map, relative to the workspace.")
     python: list[str] = Field([], description="Python files whose public functions are tools.")
@@ -69,6 +80,7 @@ class Settings(Section):
     highway: HighwaySettings = Field(default_factory=HighwaySettings)
     limits: Limits = Field(default_factory=Limits)
     model: ModelSettings = Field(default_factory=ModelSettings)
+    knowledge: KnowledgeSettings = Field(default_factory=KnowledgeSettings)
     tools: ToolSettings = Field(default_factory=ToolSettings)
     alerts: AlertSettings = Field(default_factory=AlertSettings)
     redaction: RedactionSettings = Field(default_factory=RedactionSettings)

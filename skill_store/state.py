@@ -5,7 +5,7 @@ A commit here is durable before it returns. Any number of processes may use it a
 
 import sqlite3
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -32,6 +32,9 @@ MIGRATIONS = [
                             status TEXT NOT NULL, decided_by TEXT, reason TEXT, paused BLOB);
     CREATE TABLE alerts (id INTEGER PRIMARY KEY AUTOINCREMENT, tenant TEXT NOT NULL, time TEXT NOT NULL,
                          priority TEXT NOT NULL, case_id TEXT, message TEXT NOT NULL, closed_by TEXT);
+    CREATE TABLE memories (id INTEGER PRIMARY KEY AUTOINCREMENT, tenant TEXT NOT NULL, agent TEXT NOT NULL,
+                           time TEXT NOT NULL, kind TEXT NOT NULL, case_id TEXT NOT NULL, text TEXT NOT NULL);
+    CREATE INDEX memories_by_time ON memories (tenant, time);
     CREATE TABLE nights (seq INTEGER PRIMARY KEY AUTOINCREMENT, tenant TEXT NOT NULL, inputs TEXT NOT NULL,
                          report TEXT NOT NULL)
     """,
@@ -46,8 +49,8 @@ def refuse_newer(path: Path, found: int, known: int) -> None:
 class State:
     """One connection per thread. With `create` false, a file that is absent reads as empty and is not made."""
 
-    def __init__(self, path: Path, create: bool) -> None:
-        self.path = path
+    def __init__(self, path: Path, create: bool, migrations: Sequence[str] = MIGRATIONS) -> None:
+        self.path, self._migrations = path, migrations
         self._target = path if create or path.exists() else ":memory:"
         self._local = threading.local()
 
@@ -57,10 +60,10 @@ class State:
             db = sqlite3.connect(self._target, timeout=60, isolation_level=None)
             db.row_factory = sqlite3.Row
             version = db.execute("PRAGMA user_version").fetchone()[0]
-            refuse_newer(self.path, version, len(MIGRATIONS))
+            refuse_newer(self.path, version, len(self._migrations))
             db.execute("PRAGMA synchronous = FULL")
             db.execute("PRAGMA secure_delete = ON")
-            if version < len(MIGRATIONS):
+            if version < len(self._migrations):
                 self._migrate(db)
             self._local.db = db
         connection: sqlite3.Connection = self._local.db
@@ -76,7 +79,7 @@ class State:
             db.execute("PRAGMA auto_vacuum = INCREMENTAL")
             db.execute("PRAGMA journal_mode = WAL")
             version = db.execute("PRAGMA user_version").fetchone()[0]
-            for number, script in enumerate(MIGRATIONS[version:], version + 1):
+            for number, script in enumerate(self._migrations[version:], version + 1):
                 db.executescript(f"BEGIN IMMEDIATE; {script}; PRAGMA user_version = {number}; COMMIT")
 
     def run(self, sql: str, *values: Any) -> list[sqlite3.Row]:

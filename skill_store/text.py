@@ -3,6 +3,16 @@
 import re
 from functools import lru_cache
 
+ALARM = re.compile(
+    r"(?i:error|fail|fatal|warn|denied|refus|reject|forbid|unable|cannot|can't|couldn't|didn't|invalid|missing|exceed"
+    r"|timed? out|expired|insufficient|unavail|unreach|unhealth|unauthori|crash|kill|exception|abnormal|mismatch|broken"
+    r"|conflict|blocked|inactive|disabled|suspend|overdue|\bnot\b|\bno\b|\bdead\b|\bdown\b)|\bNot[A-Z]|\bErr"
+    r"|错误|失败|异常|超时|拒绝|无法|不足|过期|无效|告警"
+)
+_GREETING = re.compile(
+    r"(?i)(\W|hi|hello|hey|there|team|all|folks|good (morning|afternoon|evening)|morning|anyone( here| around)?|are you there"
+    r"|(i )?(need|have) (some help|help|a (quick )?question)|quick question|can you help( me)?|你好|您好|在吗|在不在|请问|有人吗|哈喽)*+"
+)
 STOP_WORDS = frozenset(
     [
         "a",
@@ -81,3 +91,7 @@ def words(text: str) -> tuple[str, ...]:
 @lru_cache(65536)
 def stems(text: str) -> frozenset[str]:
     return frozenset(word.removesuffix("s")[:6] for word in words(text) if len(word) > 1 and word not in STOP_WORDS)
+
+
+def is_greeting(text: str) -> bool:
+    return bool(_GREETING.fullmatch(text))

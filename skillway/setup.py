@@ -1,13 +1,15 @@
 """Setting up a workspace."""
 
 import json
+import shutil
 import sys
 
 from skill_store.files import read_text, write_text
 from skill_store.settings import Settings
 from skill_store.workspace import Workspace
-from skillway.resources import REFERENCES
+from skillway.resources import DATA, REFERENCES
 
+MESSAGING = "messaging-sdk"
 SANDBOX_MCP = "sandbox-mcp.json"
 
 
@@ -50,3 +52,33 @@ def add_sandbox(workspace: Workspace, with_history: bool = True) -> None:
         write_text(workspace.settings_file, settings_template().replace("# mcp: null", f"mcp: {SANDBOX_MCP}"))
     if with_history:
         store_cases(workspace, ((case.id, case) for case in history(now())))
+
+
+def add_messaging(workspace: Workspace) -> None:
+    """Copy in the synthetic messaging SDK: its docs, source, tools and reference files."""
+    from agent.knowledge.index import Index
+    from skill_store.tools.actions import Action, register
+    from skill_store.tools.functions import Functions, load_functions
+
+    example = workspace.home / MESSAGING
+    shutil.copytree(DATA / MESSAGING, example, dirs_exist_ok=True, ignore=shutil.ignore_patterns("__pycache__"))
+    for addition in (example / "references").iterdir():
+        if (text := read_text(addition)) not in (own := read_text(workspace.references / addition.name)):
+            write_text(workspace.references / addition.name, f"{own}\n{text}")
+    # One tool is left out of the action catalog, for the conversation to discover.
+    tools = [
+        tool
+        for name, tool in Functions(load_functions(example / "tools.py")).describe().items()
+        if name != "get_webhook_log"
+    ]
+    register(
+        workspace.actions_file,
+        [Action.from_mcp(tool | {"annotations": {"readOnlyHint": tool["name"].startswith("get_")}}) for tool in tools],
+    )
+    if not workspace.settings_file.exists():
+        write_text(
+            workspace.settings_file, settings_template().replace("# python: []", f"python: [{MESSAGING}/tools.py]")
+        )
+    index = Index(workspace)
+    index.add([example / "docs", example / "sdk"])
+    index.add([example / "playbooks"], "playbooks")

@@ -155,6 +155,14 @@ class _Handler(BaseHTTPRequestHandler):
         if self.path == "/hook":
             server.events.append(body)
             return self._send(200, server.hook_reply)
+        if self.path.endswith("/embeddings"):
+            data = [
+                {"object": "embedding", "index": n, "embedding": each}
+                for n, each in enumerate(server.embed(body["input"]))
+            ]
+            return self._send(
+                200, {"object": "list", "model": "m", "data": data, "usage": {"prompt_tokens": 1, "total_tokens": 1}}
+            )
         content = body["messages"][-1]["content"]
         server.prompts.append(content if isinstance(content, str) else "".join(part["text"] for part in content))
         script = server.script

@@ -61,7 +61,7 @@ def _merged(table: str, old: Row, new: Row) -> Row:
         before, after = from_json(old["body"]), from_json(new["body"])
         body = before | after
         if "inputs" in body:
-            body["inputs"] = after.get("inputs", {}) | before.get("inputs", {})
+            body["inputs"] = before.get("inputs", {}) | after.get("inputs", {})
         if "pseudonyms" in body:
             body["pseudonyms"] = sorted({*before.get("pseudonyms", ()), *after.get("pseudonyms", ())})
         return {**old, "body": to_json(body).decode()}

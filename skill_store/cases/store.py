@@ -170,6 +170,7 @@ class Store:
             for table, owner, column in (
                 ("approvals", "tenant", "case_id"),
                 ("alerts", "tenant", "case_id"),
+                ("memories", "tenant", "case_id"),
                 ("shares", "owner", "subject"),
             ):
                 self._state.run(

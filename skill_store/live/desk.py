@@ -8,7 +8,7 @@ from typing import Any
 from skill_store.errors import SkillwayError
 from skill_store.live.alerts import post, raise_alert
 from skill_store.live.approvals import Approval, Approvals
-from skill_store.live.investigation import HIGHWAY, Investigation, NeedsApproval
+from skill_store.live.run import CHAT, HIGHWAY, LiveRun, NeedsApproval
 from skill_store.live.result import Result
 from skill_store.live.shadow import shadow
 from skill_store.live.trace import Trace, new_case
@@ -21,16 +21,23 @@ from skill_store.tools.guard import Guard, LimitReached, Refused
 from skill_store.workspace import Workspace, current_user
 
 MAX_QUESTION = 100_000
-Fallback = Callable[[Investigation, Result], Result]
+Fallback = Callable[[LiveRun, Result], Result]
 """Takes over from Highway, given its hand-over."""
 
 
 class Desk:
     """One may serve many cases, from many threads. It sees a change to the catalog on its next case."""
 
-    def __init__(self, workspace: Workspace, fallback: Fallback | None = None, connection: Any = None) -> None:
+    def __init__(
+        self,
+        workspace: Workspace,
+        fallback: Fallback | None = None,
+        connection: Any = None,
+        built_in: dict[str, Action] | None = None,
+    ) -> None:
         """`connection` is kept with a paused case, so that another process can connect to the same tools."""
         self.workspace, self._fallback, self._connection = workspace, fallback, connection
+        self._built_in = built_in or {}
         self.approvals = Approvals(workspace)
         self._loaded: tuple[int, Dispatcher, list[Skill]] | None = None
         self._background = ThreadPoolExecutor(1)
@@ -58,7 +65,7 @@ class Desk:
         case_id: str | None = None,
         user: str | None = None,
         role: str | None = None,
-    ) -> Investigation:
+    ) -> LiveRun:
         """A run on a new case or, with `case_id`, one that follows up on a stored case."""
         if not question.strip() or len(question) > MAX_QUESTION:
             raise SkillwayError(f"A question needs some text, and at most {MAX_QUESTION:,} characters.")
@@ -74,17 +81,19 @@ class Desk:
             redactor = workspace.redactor()
             trace = Trace(workspace, new_case(question, inputs, redactor), redactor)
         trace.run.asked_by = user
-        return Investigation(trace, self.guard(toolbox, Context(workspace.tenant, user, str(trace.run.trace_id), role)))
+        return LiveRun(trace, self.guard(toolbox, Context(workspace.tenant, user, str(trace.run.trace_id), role)))
 
     def guard(self, toolbox: Toolbox, context: Context) -> Guard:
-        return Guard(self.workspace.actions, toolbox, self.workspace.settings.limits, context)
+        guard = Guard(self.workspace.actions, toolbox, self.workspace.settings.limits, context)
+        guard.granted |= self._built_in
+        return guard
 
-    def ask(self, investigation: Investigation) -> Result:
-        return self.attend(investigation, lambda: self._route(investigation))
+    def ask(self, live: LiveRun) -> Result:
+        return self.attend(live, lambda: self._route(live))
 
-    def highway(self, investigation: Investigation) -> Result:
+    def highway(self, live: LiveRun) -> Result:
         """Highway's answer or hand-over, not yet stored."""
-        answer = investigation.highway(self._catalog()[0])
+        answer = live.highway(self._catalog()[0])
         result = Result("handover", answer=answer.reason, evidence=evidence(answer.attempt) if answer.attempt else [])
         if answer.conclusion and answer.skill and answer.record:
             past = [{"case": case} for case in answer.record.cases]
@@ -100,24 +109,24 @@ class Desk:
             result.skill, result.version = answer.skill.name, answer.skill.digest
         return result
 
-    def _route(self, investigation: Investigation) -> Result:
-        run = investigation.trace.run
-        answered = any(other.conclusion for other in investigation.trace.case.runs if other.id != run.id)
+    def _route(self, live: LiveRun) -> Result:
+        run = live.trace.run
+        answered = any(other.conclusion for other in live.trace.case.runs if other.id != run.id)
         if run.path == "atv" or answered:  # Highway would only repeat itself
             result = Result("handover", answer="this follows an earlier answer")
         else:
-            result = self.highway(investigation)
+            result = self.highway(live)
         if result.conclusion or not self._fallback:
             return result
-        return self._fallback(investigation, result)
+        return self._fallback(live, result)
 
-    def attend(self, investigation: Investigation, work: Callable[[], Result]) -> Result:
+    def attend(self, live: LiveRun, work: Callable[[], Result]) -> Result:
         """Do some work on a case, and store how it ends: with an answer, a hand-over, or a wait for approval."""
-        trace, limit = investigation.trace, None
+        trace, limit = live.trace, None
         try:
             result = work()
         except NeedsApproval as wanted:
-            return self._pause(investigation, wanted.call)
+            return self._pause(live, wanted.call)
         except LimitReached as reached:
             result = Result("handover", answer=(limit := trace.redactor.redact(str(reached))))
         except BaseException:
@@ -133,20 +142,20 @@ class Desk:
         if limit:
             raise_alert(self.workspace, "high", trace.case.id, f"Handed to a person: {limit}")
         else:
-            self.shadow(trace, investigation.guard.toolbox, investigation.guard.context, skip=investigation.wrote)
-        return self.deliver(investigation, result)
+            self.shadow(trace, live.guard.toolbox, live.guard.context, skip=live.wrote)
+        return self.deliver(live, result)
 
     def shadow(self, trace: Trace, toolbox: Toolbox, context: Context, skip: bool = False) -> None:
         if (drafts := self._catalog()[1]) and self.workspace.settings.limits.shadow_calls and not skip:
             self._background.submit(shadow, drafts, trace.apart(), self.guard(toolbox, context))
 
-    def deliver(self, investigation: Investigation, result: Result) -> Result:
-        trace = investigation.trace
+    def deliver(self, live: LiveRun, result: Result) -> Result:
+        trace = live.trace
         calls = [step for step in trace.run.steps if step.tool]
         if result.path == "handover":
             from skill_store.cases.similar import similar_cases
 
-            result.similar = similar_cases(self.workspace.store, trace.case, investigation.steps)
+            result.similar = similar_cases(self.workspace.store, trace.case, live.steps)
         steps = [
             {"tool": s.tool, "args": s.args, **({"output": s.output} if s.answered else {"error": s.error})}
             for s in calls
@@ -156,8 +165,9 @@ class Desk:
         )
         return replace(result, **real, case=trace.case.id, run=str(trace.run.id), trace_id=str(trace.run.trace_id))
 
-    def _pause(self, investigation: Investigation, call: Call) -> Result:
-        trace, guard = investigation.trace, investigation.guard
+    def request_approval(self, live: LiveRun, call: Call) -> Approval:
+        """Pause the run. The approval comes back decided if the webhook answers at once."""
+        trace, guard = live.trace, live.guard
         paused = {
             "context": asdict(guard.context),
             "connection": self._connection,
@@ -168,23 +178,24 @@ class Desk:
         trace.run.path = trace.run.path or HIGHWAY
         approval = self.approvals.request(trace, call, guard.context.user, paused)
         reply = post(self.workspace, {"event": "approval", "tenant": self.workspace.tenant, **asdict(approval)})
-        if reply.get("decision") in ("approve", "refuse"):
-            decided = self.approvals.decide(
-                approval.id,
-                reply["decision"] == "approve",
-                f"webhook:{reply.get('by', '')}".rstrip(":"),
-                str(reply.get("reason", "")),
-            )
-            return self.resume(decided, guard.toolbox)
+        if reply.get("decision") not in ("approve", "refuse"):
+            return approval
+        actor = f"webhook:{reply.get('by', '')}".rstrip(":")
+        return self.approvals.decide(approval.id, reply["decision"] == "approve", actor, str(reply.get("reason", "")))
+
+    def _pause(self, live: LiveRun, call: Call) -> Result:
+        trace = live.trace
+        if (approval := self.request_approval(live, call)).status != "pending":
+            return self.resume(approval, live.guard.toolbox)
         result = Result(
             "atv" if trace.run.path == "atv" else "highway",
             answer=f"{call} needs approval",
             status="awaiting approval",
             approval=approval.id,
         )
-        return self.deliver(investigation, result)
+        return self.deliver(live, result)
 
-    def reopen(self, approval: Approval, toolbox: Toolbox) -> Investigation:
+    def reopen(self, approval: Approval, toolbox: Toolbox) -> LiveRun:
         """The paused run, once its approval is decided. If the tool cannot be reached, the case stays paused."""
         paused, workspace = self.approvals.paused(approval), self.workspace
         case = workspace.store.case(approval.case_id, recorded=False, shared=False)
@@ -203,15 +214,17 @@ class Desk:
                     f"The call cannot be made: {refusal}. Mend that, then approve {approval.id} again."
                 ) from refusal
         self.approvals.claim(approval, trace)
-        return Investigation(trace, guard)
+        return LiveRun(trace, guard)
 
     def resume(self, approval: Approval, toolbox: Toolbox) -> Result:
-        investigation = self.reopen(approval, toolbox)
+        live = self.reopen(approval, toolbox)
 
         def go_on() -> Result:
             if approval.status != "approved":
                 return Result("handover", answer=f"{approval.decided_by} refused {approval.call}")
-            investigation.make(approval.call, str(investigation.trace.run.path), approved=True)
-            return self._route(investigation)
+            live.make(approval.call, str(live.trace.run.path), approved=True)
+            if live.trace.run.path == CHAT:
+                return Result("chat", answer="The call was made. The conversation can go on.")
+            return self._route(live)
 
-        return self.attend(investigation, go_on)
+        return self.attend(live, go_on)

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from skill_store.cases.model import Conclusion, Status
 
-Path = Literal["highway", "atv", "handover"]
+Path = Literal["highway", "atv", "handover", "chat"]
 
 
 @dataclass

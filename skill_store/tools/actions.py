@@ -33,6 +33,7 @@ class Action(BaseModel):
     roles: list[str] = []
     version: str = "1"
     fallback: str | None = None
+    discovered: str | None = None
     input_schema: dict[str, Any] = Field(default={}, validation_alias="schema", serialization_alias="schema")
 
     @classmethod
@@ -53,6 +54,14 @@ class Action(BaseModel):
         return {
             name: spec["default"] for name, spec in properties.items() if isinstance(spec, dict) and "default" in spec
         }
+
+    @cached_property
+    def inputs(self) -> dict[str, dict[str, Any]]:
+        """Each input's schema, the required ones first."""
+        described = {
+            name: spec for name, spec in self.input_schema.get("properties", {}).items() if isinstance(spec, dict)
+        }
+        return {name: {} for name in self.required_inputs} | described
 
     def entry(self) -> str:
         fields = self.model_dump(by_alias=True, exclude={"guidance"}, exclude_none=True)

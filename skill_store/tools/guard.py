@@ -37,8 +37,12 @@ class Guard:
         self.actions, self.toolbox, self.limits, self.context = actions, toolbox, limits, context
         self.granted: dict[str, Action] = {}
         """Tools outside the catalog that a person allowed for this case."""
+        self.restart()
+
+    def restart(self) -> None:
+        """A person has spoken. The wait for them does not count, and the limits start again."""
         self.steps = self.tokens = self.failures = 0
-        self._deadline = time.monotonic() + limits.case_seconds
+        self._deadline = time.monotonic() + self.limits.case_seconds
 
     def action(self, tool: str) -> Action | None:
         return self.actions.by_tool.get(tool) or self.granted.get(tool)

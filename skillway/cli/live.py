@@ -26,6 +26,7 @@ Python = Annotated[
 ]
 User = Annotated[str | None, typer.Option(help="Who asks. Default: your user name.")]
 Role = Annotated[str | None, typer.Option(envvar="SKILLWAY_ROLE", help="Their role, for actions that need one.")]
+AgentName = Annotated[str, typer.Option("--agent", envvar="SKILLWAY_AGENT", help="Whose memory to use.")]
 Inputs = Annotated[list[str] | None, typer.Option("--input", metavar="KEY=VALUE", help="A value known at the start.")]
 All = Annotated[bool, typer.Option("--all", help="Those that are dealt with too.")]
 ApprovalId = Annotated[str, typer.Argument(metavar="ID", help="The approval, or its case.")]
@@ -57,6 +58,29 @@ def ask(
         for problem in agent.tools.problems:
             warn(f"warning: {workspace.redactor().redact(problem)}")
         _say_result(agent.ask(question, given, case, user, role), as_json)
+
+
+@app.command()
+def chat(
+    resume: Annotated[str | None, typer.Option(metavar="CASE", help="Go on with this conversation.")] = None,
+    mcp: Mcp = None,
+    python: Python = None,
+    user: User = None,
+    role: Role = None,
+    name: AgentName = "default",
+) -> None:
+    """Work a ticket with the agent, in English or Chinese."""
+    from agent.agent import Agent
+    from agent.chat.conversation import Conversation
+    from agent.toolbox import Connection
+    from skillway.setup import with_defaults
+    from skillway.terminal import converse
+
+    workspace = with_defaults(Workspace(create=True))
+    with Agent(workspace, Connection.of(workspace, mcp, python), name) as agent:
+        for problem in agent.tools.problems:
+            warn(f"warning: {workspace.redactor().redact(problem)}")
+        converse(Conversation(agent, resume, user, role))
 
 
 @approvals.command("list")

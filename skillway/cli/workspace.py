@@ -17,18 +17,29 @@ app.add_typer(tools, name="tools")
 @app.command()
 def init(
     sandbox: Annotated[bool, typer.Option("--sandbox", help="Add the synthetic shop's tools and history.")] = False,
+    messaging: Annotated[
+        bool, typer.Option("--messaging", help="Add a synthetic messaging SDK, to try `chat` on.")
+    ] = False,
 ) -> None:
     """Set up a workspace. Files that it has already are kept."""
     from skill_store.files import write_text
-    from skillway.setup import add_sandbox, settings_template, with_defaults
+    from skillway.setup import add_messaging, add_sandbox, settings_template, with_defaults
 
     workspace = with_defaults(Workspace(create=True))
     if sandbox:
         add_sandbox(workspace)
+    if messaging:
+        add_messaging(workspace)
     if not workspace.settings_file.exists():
         write_text(workspace.settings_file, settings_template())
     say(f"The workspace is {workspace.home}. Its settings are in settings.yaml.")
-    say("Next: skillway evolve" if sandbox else "Next: skillway tools add --mcp FILE, and skillway import FILE")
+    say(
+        "Next: skillway chat"
+        if messaging
+        else "Next: skillway evolve"
+        if sandbox
+        else "Next: skillway tools add --mcp FILE, and skillway import FILE"
+    )
 
 
 @tools.command()

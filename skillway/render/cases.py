@@ -28,6 +28,8 @@ def _step_lines(number: int, step: Step, full: bool) -> Iterator[str]:
         for name, held in (step.model_extra or {}).items()
         if name in ("approval", "note")
     ]
+    if step.error and not step.tool:
+        lines.append(f"error: {step.error}")
     if step.tool:
         result = (
             f"error: {step.error}"

@@ -13,6 +13,8 @@ def result_lines(result: Result) -> Iterator[str]:
         yield f"Decide with `skillway approvals approve {result.approval}`, or `refuse`."
     elif result.path == "handover":
         yield f"Handed to a person: {result.answer}"
+    elif result.path == "chat":
+        yield str(result.answer)
     else:
         by = f"Highway, with {result.skill}" if result.path == "highway" else "ATV"
         yield f"{cell(result.conclusion, 300) or 'Answered'}  ({by}; confidence {result.confidence:.2f})"

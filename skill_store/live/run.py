@@ -14,7 +14,7 @@ from skill_store.times import now
 from skill_store.tools.calls import Call, CallFailed, parsed
 from skill_store.tools.guard import Guard, Refused
 
-HIGHWAY = "highway"
+HIGHWAY, CHAT = "highway", "chat"
 
 
 class NeedsApproval(Exception):
@@ -22,7 +22,7 @@ class NeedsApproval(Exception):
         self.call = call
 
 
-class Investigation:
+class LiveRun:
     """To a Story it is the tools; ATV and the conversation use `make`."""
 
     def __init__(self, trace: Trace, guard: Guard) -> None:
@@ -65,7 +65,7 @@ class Investigation:
         """A run that was paused starts its Story again, and is answered from its own steps as far as they go."""
         self._replayed = self._first
         case = self.trace.case
-        turns = [step.user for step in self.steps if step.user]
+        turns = [step.user for step in self.steps if step.user and step.user != case.question]
         return dispatcher.answer(Question("\n".join([case.question, *turns]), case.inputs, case.time or now()), self)
 
     def answer(self, equivalents: Sequence[Call]) -> tuple[Call, Any]:
@@ -122,6 +122,8 @@ class Investigation:
                 result = {"output": parsed(self.guard.toolbox.call(real, self.guard.context, seconds))}
             except CallFailed as failure:
                 result = {"error": str(failure) or "it failed"}
+            if (action := self.guard.action(call.tool)) and action.layer != "live-data":
+                result["layer"] = action.layer
             result["ms"] = round((time.perf_counter() - started) * 1000, 1)
         step = self.trace.add(actor, tool=call.tool, args=call.args, thought=call.why or None, **result, **notes)
         self._remember(step)

@@ -1,0 +1,214 @@
+"""The conversation's state machine.
+
+`turn` takes one message and yields replies, one for each step that it takes by itself. The ticket is saved before
+each reply, so a caller that stops reading, because the engineer has spoken, stops the work at once.
+"""
+
+from collections.abc import Iterator
+
+from agent.agent import Agent
+from agent.chat.actions import lacking
+from agent.chat.intake import Intake, given_inputs, intent_named, statements
+from agent.chat.panel import panel
+from agent.chat.session import Session
+from agent.chat.ticket import Ticket
+from agent.chat.wording import GO_ON, NO, STOP, YES
+from agent.chat.work import Work, shown
+from agent.prompt import cause_name, known_causes
+from skill_store.errors import SkillwayError
+from skill_store.files import write_text
+from skill_store.live.alerts import raise_alert
+from skill_store.live.desk import MAX_QUESTION
+from skill_store.live.run import NeedsApproval
+from skill_store.tools.actions import Action, Actions, register
+from skill_store.tools.guard import LimitReached
+from skill_store.workspace import current_user
+
+
+class Conversation:
+    def __init__(
+        self, agent: Agent, resume: str | None = None, user: str | None = None, role: str | None = None
+    ) -> None:
+        self._agent, self._intake = agent, Intake(agent.workspace.references)
+        self._session = Session(agent, user or current_user(), role)
+        self.ticket = self._session.resume(resume) if resume else Ticket()
+        self._work = Work(agent, self._session, self._intake, self.ticket)
+        self._say = self._work.say
+
+    @property
+    def case(self) -> str | None:
+        return self._session.live.trace.case.id if self._session.live else None
+
+    @property
+    def over(self) -> bool:
+        return self.ticket.waiting == "nothing"
+
+    def opening(self) -> str:
+        """What to show before the first message: on resuming, the last reply."""
+        steps = self._session.live.steps if self._session.live else []
+        notes = [extra["note"] for step in steps if "ticket" in (extra := step.model_extra or {})]
+        return self._shown(notes[-1] if notes else self._say("ask description"))
+
+    def _shown(self, body: str) -> str:
+        return str(self._session.redactor.restore(f"{panel(self.ticket, self._work.candidates())}\n{body}"))
+
+    def turn(self, message: str) -> Iterator[str]:
+        if len(message) > MAX_QUESTION:
+            raise SkillwayError(f"A message may have {MAX_QUESTION:,} characters.")
+        for body in self._bodies(self._session.redactor.redact(message.strip())):
+            self._session.save(self.ticket, body)
+            yield self._shown(body)
+
+    def _bodies(self, text: str) -> Iterator[str]:
+        try:
+            if said := self._hear(text):
+                yield said
+            while self.ticket.waiting is None:
+                try:
+                    yield self._work.step()
+                except NeedsApproval as wanted:
+                    approval = self._session.request_approval(self.ticket, wanted.call)
+                    self.ticket.waiting = "approval"
+                    yield self._say("ask approval", wanted.call, approval) if approval else self._work.approved(None)
+        except LimitReached as reached:
+            self.ticket.waiting = "direction"
+            raise_alert(
+                self._agent.workspace,
+                "high",
+                self.case,
+                f"Handed to a person: {self._session.redactor.redact(str(reached))}",
+            )
+            yield self._say("limit", reached)
+
+    def _hear(self, text: str) -> str | None:
+        """Take in a message. With `waiting` cleared, the work goes on."""
+        ticket, session = self.ticket, self._session
+        if any("\u3400" <= each <= "\u9fff" for each in text):
+            ticket.language = "zh"
+        if self.over:
+            return self._say("is closed")
+        if ticket.waiting == "approval":  # another process may have gone on with the run
+            answer = True if YES.fullmatch(text) else False if NO.fullmatch(text) or STOP.fullmatch(text) else None
+            return self._work.approved(answer, text)
+        if session.live:
+            session.live.trace.add(session.user, user=text)
+            session.live.guard.restart()
+        if ticket.waiting == "entry":
+            return self._about_the_entry(text)
+        if stop := STOP.fullmatch(text):
+            ticket.waiting, ticket.pending = "direction" if ticket.description else "description", None
+            if not (text := stop["rest"]):
+                return self._say("stopped")
+        if ticket.waiting == "confirmation" and YES.fullmatch(text):
+            return self._close(stated=False)
+        if ticket.waiting == "offer" and YES.fullmatch(text):
+            return self._work.accept_offer()
+        if ticket.waiting in ("confirmation", "offer", "inputs") and (no := NO.fullmatch(text)):
+            said = self._work.declined()
+            return self._take_in(no["rest"]) if no["rest"] else said
+        if ticket.waiting == "direction" and GO_ON.fullmatch(text):
+            ticket.waiting = None
+            return None
+        return self._take_in(text)
+
+    def _take_in(self, text: str) -> str | None:
+        ticket, session = self.ticket, self._session
+        stated, rest = statements(text)
+        if "cause" in stated and session.live:
+            cause = cause_name(stated["cause"], known_causes(self._agent.workspace))
+            ticket.conclusion, ticket.skill = (
+                {"cause": cause} | ({"object": stated["object"]} if "object" in stated else {}),
+                None,
+            )
+            return self._close(stated=True)
+        rest = text if "cause" in stated else rest
+        if ticket.waiting == "intent" and intent_named(rest):
+            stated["intent"], rest = rest, ""
+        first, before = (
+            not ticket.description,
+            (ticket.intent, ticket.product, ticket.feature, ticket.description, list(ticket.error_codes)),
+        )
+        self._intake.correct(ticket, stated)
+        self._intake.read(ticket, rest)
+        if not ticket.description:
+            ticket.waiting = "description"
+            return self._say("ask description")
+        if not session.live:
+            session.open(ticket).trace.add(session.user, user=text)
+        supplied = self._inputs(rest, first)
+        if first:
+            self._work.understand()
+        elif rest and not supplied:
+            self._work.redirect(rest)
+        elif (
+            before != (ticket.intent, ticket.product, ticket.feature, ticket.description, ticket.error_codes)
+            and not supplied
+        ):
+            ticket.oriented = False
+        elif ticket.waiting in ("confirmation", "offer", "more"):
+            return self._say("noted")
+        if not ticket.intent:
+            ticket.waiting = "intent"
+            return self._say("ask intent")
+        ticket.waiting = None
+        return None
+
+    def _inputs(self, text: str, first: bool) -> bool:
+        """Whether the message only supplied what was asked for, or corrected an input."""
+        ticket, actions = self.ticket, self._work.actions()
+        given = given_inputs(text, actions)
+        wanted = (
+            next((lacking(a, args) for a, args in self._work.candidates() if a.tool == ticket.pending), [])
+            if ticket.waiting == "inputs"
+            else []
+        )
+        if not given and len(wanted) == 1 and wanted[0].isidentifier() and text.isascii() and len(text.split()) == 1:
+            given = {wanted[0]: text}
+        changed = {name for name, value in given.items() if ticket.inputs.get(name, value) != value}
+        ticket.tried = [
+            tool
+            for tool in ticket.tried
+            if not any(each.tool == tool and changed & each.inputs.keys() for each in actions)
+        ]
+        ticket.inputs |= given
+        still = next((lacking(a, args) for a, args in self._work.candidates() if a.tool == ticket.pending), [])
+        return not first and (
+            len(still) < len(wanted) or (bool(given) and len(text.split()) <= 4 * len(given) and text.isascii())
+        )
+
+    def _close(self, stated: bool) -> str:
+        ticket = self.ticket
+        outcome = shown(ticket.conclusion) if ticket.conclusion else ticket.answer
+        summary = self._say(
+            "summary", ticket.description, outcome, "; ".join(ticket.found[-5:] or ticket.sources) or "-"
+        )
+        self._session.close(ticket, f"{ticket.description} -> {outcome}", stated)
+        ticket.closed, ticket.understanding = True, str(outcome)[:300]
+        assert self._session.live
+        helped = {step.tool for step in self._session.live.steps if step.answered}
+        ticket.discovered = [each for each in ticket.discovered if each["tool"] in helped]
+        return f"{summary}\n{self._next_entry()}".strip()
+
+    def _next_entry(self) -> str:
+        self.ticket.waiting = "entry" if self.ticket.discovered else "nothing"
+        if not self.ticket.discovered:
+            return ""
+        action, path = Action.model_validate(self.ticket.discovered[0]), self._session.entry_file()
+        write_text(path, action.entry())
+        return self._say("ask entry", action.tool, path, action.entry())
+
+    def _about_the_entry(self, text: str) -> str:
+        path = self._session.entry_file()
+        if guidance := statements(text)[0].get("guidance"):
+            self.ticket.discovered[0]["guidance"] = guidance
+            return self._next_entry()
+        if not (yes := YES.fullmatch(text)) and not NO.fullmatch(text):
+            return self._say("ask entry", self.ticket.discovered[0]["tool"], path, "")
+        if yes:
+            try:
+                register(self._agent.workspace.actions_file, Actions.read(path).by_tool.values())
+            except SkillwayError as error:
+                return str(error)
+        path.unlink(missing_ok=True)
+        del self.ticket.discovered[0]
+        return f"{self._say('appended' if yes else 'not appended')}\n{self._next_entry()}".strip()

@@ -1,0 +1,285 @@
+"""What the conversation does by itself, a step at a time: orient, try Highway, gather evidence, look for a tool."""
+
+from typing import Any
+
+from agent.agent import Agent
+from agent.chat.actions import arguments, candidates, lacking
+from agent.chat.discovery import discover
+from agent.chat.intake import Intake, given_inputs
+from agent.chat.judge import Judge
+from agent.chat.session import Session
+from agent.chat.ticket import Ticket, Waiting
+from agent.chat.wording import phrase
+from agent.knowledge.library import SEARCH
+from agent.prompt import as_json, known_causes
+from skill_store.cases.model import Step
+from skill_store.live.alerts import raise_alert
+from skill_store.live.run import CHAT, LiveRun
+from skill_store.live.result import Result
+from skill_store.tools.actions import Action
+from skill_store.tools.calls import Call
+
+MAX_REORIENTATIONS = 3
+MAX_EVIDENCE_ACTIONS = 5
+
+
+def shown(fields: dict[str, Any]) -> str:
+    return ", ".join(map(str, fields.values()))
+
+
+class Work:
+    def __init__(self, agent: Agent, session: Session, intake: Intake, ticket: Ticket) -> None:
+        self._agent, self._session, self._intake, self._ticket = agent, session, intake, ticket
+        self._judge = Judge(agent.model)
+
+    @property
+    def _case(self) -> LiveRun:
+        assert self._session.live
+        return self._session.live
+
+    def say(self, key: str, *values: object) -> str:
+        return phrase(self._ticket.language, key, *values)
+
+    def _wait(self, waiting: Waiting, *lines: str | None) -> str:
+        self._ticket.waiting = waiting
+        if waiting in ("more", "inputs", "intent"):
+            self._case.trace.add("agent", asks_for=waiting)
+        return "\n".join(filter(None, lines))
+
+    def actions(self) -> list[Action]:
+        return self._case.guard.permitted() if self._session.live else []
+
+    def candidates(self) -> list[tuple[Action, dict[str, Any]]]:
+        ticket, actions = self._ticket, self.actions()
+        ranked = [] if ticket.closed else candidates(ticket, actions, self._intake.feature(ticket))
+        ranked = [each for each in actions if each.tool == ticket.pending] + [
+            each for each in ranked if each.tool != ticket.pending
+        ]
+        return [(each, arguments(ticket, each, self._case.steps)) for each in ranked]
+
+    def understand(self) -> None:
+        self._judge.understand(self._ticket, self._intake, self._case)
+
+    def redirect(self, text: str) -> None:
+        """A new direction from the engineer starts the counts again."""
+        ticket = self._ticket
+        ticket.leads.append(text)
+        ticket.direction, ticket.pending, ticket.oriented = text, None, False
+        ticket.reorientations = ticket.evidence_actions = 0
+        ticket.conclusion = ticket.answer = ticket.skill = None
+
+    def step(self) -> str:
+        ticket = self._ticket
+        if not ticket.oriented or ticket.intent == "consult":
+            return self._orient()
+        if (inputs := as_json([ticket.inputs, ticket.direction])) != ticket.highway_tried:
+            ticket.highway_tried = inputs
+            self._case.trace.case.inputs = self._case.trace.case.inputs | ticket.inputs
+            result = self._agent.desk.highway(self._case)
+            if result.conclusion and result.conclusion not in ticket.rejected:
+                return self._propose(result)
+        if ticket.evidence_actions >= MAX_EVIDENCE_ACTIONS:
+            return self._by_model(last=True) or self._run_out(self.say("evidence actions", MAX_EVIDENCE_ACTIONS))
+        return (None if ticket.pending else self._by_model()) or self._by_rule()
+
+    def _run_out(self, why: str, *before: str | None) -> str:
+        return self._wait("direction", *before, self.say("run out", why))
+
+    def _orient(self) -> str:
+        ticket = self._ticket
+        ticket.oriented = True
+        query = " ".join(
+            dict.fromkeys(
+                [str(ticket.description), *ticket.leads, *(c for c in ticket.error_codes if c not in ticket.topic())]
+            )
+        )
+        for particular in (*ticket.ids, *ticket.times, ticket.customer or ""):  # no document speaks of these
+            query = query.replace(particular, " ") if particular else query
+        search = self._search(query)
+        if search["failed"] and ticket.direction:  # what they added may be the question, put better
+            search = max(search, self._search(ticket.direction), key=lambda each: each["confidence"])
+        if ticket.intent != "consult":
+            ticket.hypotheses = self._judge.hypotheses(ticket, search, self._case)
+            listed = [f"  {n}. {each}" for n, each in enumerate(ticket.hypotheses, 1)]
+            return "\n".join([self.say("hypotheses"), *listed] if listed else [self.say("no hypothesis")])
+        if search["failed"]:
+            return self._wait(
+                "more",
+                self.say(
+                    "ask more", self.say("lacking", ", ".join(search["missing"][:8])) if search["missing"] else ""
+                ),
+            )
+        ticket.answer, ticket.sources = self._judge.answer(ticket, search, self._case)
+        return self._wait(
+            "confirmation", ticket.answer, self.say("sources", "; ".join(ticket.sources)), self.say("ask confirm")
+        )
+
+    def _search(self, query: str) -> dict[str, Any]:
+        step = self._case.make(Call(SEARCH, {"query": " ".join(query.split())}, "orientation"), CHAT)
+        return (
+            dict(step.output)
+            if step.answered
+            else {"failed": True, "confidence": 0, "missing": [], "passages": [], "cases": []}
+        )
+
+    def _propose(self, result: Result) -> str:
+        ticket = self._ticket
+        ticket.conclusion, ticket.answer = result.conclusion, result.answer
+        ticket.skill = (result.skill, str(result.version)) if result.skill else None
+        ticket.found = [*ticket.found, *result.evidence] if result.skill else ticket.found
+        heading = result.conclusion and self.say("conclusion", shown(result.conclusion))
+        remedy = result.remedy and self.say("remedy", result.remedy)
+        return self._wait(
+            "confirmation",
+            heading or None,
+            result.answer,
+            *(f"  {line}" for line in result.evidence),
+            remedy,
+            self.say("ask confirm"),
+        )
+
+    def _by_model(self, last: bool = False) -> str | None:
+        """One round of ATV. None leaves the choice to the rules."""
+        ticket, case = self._ticket, self._case
+        if not self._agent.atv:
+            return None
+        brief = ticket.model_dump(
+            include={"intent", "direction", "hypotheses", "rejected", "stack_trace", "error_codes", "inputs"}
+        )
+        guidance = (
+            f"The ticket so far: {as_json(brief)}. Best actions first: {[each.tool for each, _ in self.candidates()]}."
+        )
+        guidance += (
+            " No more calls are allowed: conclude, or hand over."
+            if last
+            else " Leave out an argument that you do not know."
+        )
+        before = len(case.trace.run.steps)
+
+        def withheld(call: Call) -> bool:
+            if (action := case.guard.action(call.tool)) and lacking(action, call.args) and not last:
+                ticket.pending, ticket.inputs = call.tool, call.args | ticket.inputs
+            return last or ticket.pending is not None
+
+        result = self._agent.atv.step(case, known_causes(self._agent.workspace), guidance, withheld)
+        both_sides = {"live-data", "source"} <= {each.layer for each in self.actions() if each.tool in ticket.tried}
+        early = ticket.intent == "assign responsibility" and not both_sides and self.candidates() and not last
+        if result and result.path == "atv" and result.conclusion not in ticket.rejected and not early:
+            return self._propose(result)
+        made = [
+            step for step in case.trace.run.steps[before:] if step.tool and not (step.model_extra or {}).get("refused")
+        ]
+        return self.report(made[-1]) if made else None
+
+    def _by_rule(self) -> str:
+        ticket = self._ticket
+        if not (ranked := self.candidates()):
+            return self._look_further()
+        action, args = ranked[0]
+        if missing := lacking(action, args):
+            ticket.pending = action.tool
+            needs = (
+                f"{name} ({purpose})" if (purpose := action.inputs.get(name, {}).get("description")) else name
+                for name in missing
+            )
+            return self._wait("inputs", self.say("ask inputs", action.tool, "; ".join(needs)))
+        call, ticket.pending = Call(action.tool, args, f"{action.tool} fits the ticket"), None
+        ticket.tried.append(action.tool)
+        earlier = self._case.earlier(call)
+        return self.report(earlier if earlier and earlier.answered else self._case.make(call, CHAT))
+
+    def report(self, step: Step) -> str:
+        """What an action found or ruled out, and the next step."""
+        ticket = self._ticket
+        ticket.tried, ticket.evidence_actions = [*ticket.tried, str(step.tool)], ticket.evidence_actions + 1
+        lines = [self.say("ran", Call(str(step.tool), {name: str(value)[:60] for name, value in step.args.items()}))]
+        found, ruled_out, leads = self._judge.assess(ticket, step, self._case) if step.answered else ([], [], [])
+        lines += [self.say("failed", step.error)] if step.error else []
+        lines += [*(self.say("found", each) for each in found), *(self.say("ruled out", each) for each in ruled_out)]
+        ticket.found, ticket.ruled_out = ticket.found + found, ticket.ruled_out + ruled_out
+        self._agent.memory.note(self._case.trace.case.id, f"{step.tool}: {'; '.join(found or ruled_out) or step.error}")
+        if leads:
+            ticket.leads += leads
+            if ticket.reorientations >= MAX_REORIENTATIONS:
+                return self._run_out(self.say("reorientations", MAX_REORIENTATIONS), *lines)
+            ticket.reorientations, ticket.oriented = ticket.reorientations + 1, False
+        following = [each.tool for each, _ in self.candidates() if ticket.evidence_actions < MAX_EVIDENCE_ACTIONS]
+        upcoming = (
+            self.say("next lead", ", ".join(leads)) if leads else following[0] if following else self.say("next decide")
+        )
+        return "\n".join([*lines, self.say("next", upcoming)])
+
+    def _look_further(self) -> str:
+        ticket = self._ticket
+        for each in discover(ticket, self._case.guard):
+            if each.name not in ticket.offered:
+                ticket.offered.append(each.name)
+                ticket.pending, reason = each.name, ", ".join(each.reason[:4])
+                if not each.action:
+                    return self._wait("offer", self.say("offer skill", each.name, reason))
+                return self._wait(
+                    "offer",
+                    self.say(
+                        "offer tool", each.name, reason, self.say("says it reads") * (each.action.effect == "read")
+                    ),
+                )
+        if ticket.evidence_actions:
+            return self._run_out(self.say("no action"))
+        raise_alert(
+            self._agent.workspace,
+            "normal",
+            self._case.trace.case.id,
+            f"Capability gap: no tool fits {ticket.direction or ticket.description!r}",
+        )
+        return self._run_out(self.say("no action"), self.say("gap"))
+
+    def accept_offer(self) -> str | None:
+        ticket = self._ticket
+        chosen = next((each for each in discover(ticket, self._case.guard) if each.name == ticket.pending), None)
+        ticket.pending = ticket.waiting = None
+        if chosen and chosen.action:
+            self._case.guard.granted[chosen.name] = chosen.action
+            ticket.discovered.append(chosen.action.model_dump(by_alias=True))
+            ticket.inputs = given_inputs(ticket.topic(), [chosen.action]) | ticket.inputs
+            ticket.pending = chosen.name
+            self._agent.workspace.catalog.audit(
+                self._session.user, "allowed a tool", f"case {self._case.trace.case.id}", None, chosen.name
+            )
+        elif chosen:
+            text = self._session.redactor.redact(chosen.text[:1500])
+            ticket.hypotheses.insert(0, f"{chosen.name}: {text}")
+            return f"{chosen.name}:\n{text}"
+        return None
+
+    def declined(self) -> str | None:
+        """The engineer said no: to an answer, an offer, or a request for inputs."""
+        ticket = self._ticket
+        waiting, ticket.waiting = ticket.waiting, None
+        if waiting == "inputs":
+            ticket.tried.append(str(ticket.pending))
+        ticket.pending = None
+        if waiting != "confirmation":
+            return None
+        ticket.rejected += [ticket.conclusion] if ticket.conclusion else []
+        ticket.ruled_out += [shown(ticket.conclusion)] if ticket.conclusion else []
+        ticket.conclusion = ticket.answer = ticket.skill = ticket.understanding = None
+        return self._wait("more", self.say("ask more", "")) if ticket.intent == "consult" else self.say("not that")
+
+    def approved(self, answer: bool | None, said: str | None = None) -> str:
+        """Go on from a call that waited for approval, if it has been decided here or elsewhere."""
+        ticket, approval = self._ticket, self._agent.desk.approvals.get(str(self._ticket.pending))
+        decision = self._session.decide(ticket, answer)
+        if said:
+            self._case.trace.add(self._session.user, user=said)
+        if decision is None:
+            return self.say("ask approval", approval.call, approval.id)
+        ticket.pending, ticket.waiting = None, None if decision else "direction"
+        if not decision:
+            return f"{self.say('refused')} {self.say('stopped')}"
+        ticket.highway_tried = None  # a Story that asked for this call goes on from it
+        step = (
+            self._case.make(decision, CHAT, approved=True)
+            if isinstance(decision, Call)
+            else self._case.earlier(approval.call)
+        )
+        return self.report(step) if step else self.say("noted")

@@ -1,0 +1,1 @@
+"""What the team has written down: docs, tables and code, with a graph over them and a glossary."""

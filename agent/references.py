@@ -1,0 +1,84 @@
+"""The reference files that teams edit: intent signals, products and their features, and the glossary.
+
+All three are Markdown with `##` headings and bullets under them. Any other text is for the reader.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, get_args
+
+from skill_store.errors import SkillwayError, suggest
+from skill_store.files import read_text
+from skill_store.story.views import says
+
+Intent = Literal["troubleshoot", "consult", "collect evidence", "assign responsibility"]
+INTENTS: tuple[Intent, ...] = get_args(Intent)
+_BULLET = re.compile(r"\s*(?:[-*+•]|\d+\.)\s+(.+)")
+
+
+@dataclass(frozen=True)
+class Entry:
+    """`name (alias, alias): text`"""
+
+    name: str
+    aliases: tuple[str, ...]
+    text: str
+    line: int
+
+    def named_in(self, text: str) -> int:
+        """The length of the longest of its names that the text has, or 0."""
+        return max(
+            (len(name) for name in (self.name, *self.aliases) if says(text.casefold(), name.casefold())), default=0
+        )
+
+
+def listed(text: str) -> list[str]:
+    return [item for each in re.split(r"[,，、;；]", text) if (item := each.strip(" `*\"'“”"))]
+
+
+def _entry(text: str, line: int) -> Entry:
+    head, *rest = re.split(r"[:：]", text, maxsplit=1)
+    name, *aliases = listed(re.sub(r"[(（)）]", ",", head)) or [""]
+    return Entry(name, tuple(aliases), "".join(rest).strip(" *"), line)
+
+
+def _sections(path: Path) -> Iterator[tuple[Entry | None, list[tuple[int, str]]]]:
+    text = (
+        re.sub(r"(?s)<!--.*?-->", lambda comment: "\n" * comment[0].count("\n"), read_text(path))
+        if path.exists()
+        else ""
+    )
+    heading: Entry | None = None
+    bullets: list[tuple[int, str]] = []
+    for number, line in enumerate(text.splitlines(), 1):
+        if title := re.match(r"##\s*([^#\s].*)", line):
+            yield heading, bullets
+            heading, bullets = _entry(title[1], number), []
+        elif bullet := _BULLET.match(line):
+            bullets.append((number, bullet[1]))
+    yield heading, bullets
+
+
+def intent_signals(folder: Path) -> dict[Intent, list[str]]:
+    path, signals = folder / "intent-signals.md", {}
+    for heading, bullets in _sections(path):
+        if heading:
+            if not (intent := next((each for each in INTENTS if each == heading.name.lower()), None)):
+                raise SkillwayError(
+                    f"{path}:{heading.line}: {heading.name!r} is not an intent. {suggest(heading.name, INTENTS)}"
+                )
+            signals[intent] = [signal.casefold() for _, bullet in bullets for signal in listed(bullet)]
+    return signals
+
+
+def products(folder: Path) -> dict[Entry, list[Entry]]:
+    """Each product's features. A feature's text lists the actions that suit it."""
+    sections = _sections(folder / "product-features.md")
+    return {heading: [_entry(text, line) for line, text in bullets] for heading, bullets in sections if heading}
+
+
+def glossary(folder: Path) -> list[Entry]:
+    entries = (_entry(text, line) for _, bullets in _sections(folder / "glossary.md") for line, text in bullets)
+    return [entry for entry in entries if entry.name and entry.text]
