@@ -13,6 +13,9 @@ from skill_store.live.desk import Desk
 from skill_store.live.result import Result
 from skill_store.workspace import Workspace
 
+CALLER_MAKES_IT = "caller"
+"""In place of a paused case's connection: another agent asked for the call, and will make it itself."""
+
 
 class Agent:
     def __init__(self, workspace: Workspace, connection: Connection | None = None, name: str = DEFAULT_AGENT) -> None:
@@ -58,6 +61,12 @@ def decide(
     if approval.status != ("approved" if approve else "refused") or approval not in approvals.listed():
         approval = approvals.decide(approval.id, approve, actor, reason)
     kept = approvals.paused(approval)["connection"]
+    if kept == CALLER_MAKES_IT:
+        if not approve:
+            approvals.release(approval)
+        return Result(
+            "chat", answer=f"The agent may {'now' if approve else 'not'} make the call.", case=approval.case_id
+        )
     connection = connection or (Connection(kept["mcp"], tuple(kept["python"])) if kept else None)
     with Agent(workspace, connection if approve else Connection()) as agent:
         return agent.desk.resume(approval, agent.tools)

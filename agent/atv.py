@@ -9,8 +9,8 @@ from agent.knowledge.library import SEARCH
 from agent.model import Model, ModelFailed
 from agent.prompt import as_json, cause_name, cut, known_causes, steps_text, tools_text
 from skill_store.cases.model import Conclusion, Step, digest
-from skill_store.live.run import LiveRun
 from skill_store.live.result import Result
+from skill_store.live.run import LiveRun
 from skill_store.story.views import text_of
 from skill_store.tools.calls import Call
 from skill_store.tools.guard import LimitReached
@@ -31,8 +31,14 @@ class Atv:
         self.policy = digest([settings.model.name, settings.model.min_confidence, settings.limits.model_dump()])[:12]
         """Names the model and limits that a run was under."""
 
+    @property
+    def blocked(self) -> bool:
+        return self.policy in self._workspace.catalog.blocked()
+
     def __call__(self, live: LiveRun, handed_over: Result) -> Result:
         trace, rounds = live.trace, live.guard.limits.rounds
+        if self.blocked:
+            return replace(handed_over, answer=f"{handed_over.answer}; and an open investigation blocks ATV")
         if trace.run.path != ACTOR:
             trace.add("highway", note=f"Highway hands over: {handed_over.answer}")
             trace.commit(path=ACTOR, version=self.policy, model=self._model.settings.name)

@@ -111,6 +111,8 @@ class McpTools:
         self._tools: dict[str, dict[str, Any]] = {}
         self._owners: dict[str, str] = {}
         self._lock = threading.Lock()
+        self.latest = threading.local()
+        """Its `result` is what this thread's last call returned, as the server sent it."""
         self.problems: list[str] = []
         for name in servers:
             try:
@@ -155,7 +157,8 @@ class McpTools:
                 return await client.call_tool(call.tool, call.args, read_timeout_seconds=seconds + 1, meta=meta)
 
         try:
-            return output_of(self._portal.call(send))
+            self.latest.result = self._portal.call(send)
+            return output_of(self.latest.result)
         except CallFailed:
             raise
         except TimeoutError as error:

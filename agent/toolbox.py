@@ -1,14 +1,16 @@
 """All the tools that one agent is connected to."""
 
 from collections.abc import Mapping
-from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from skill_store.tools.calls import Call, Context, Toolbox
 from skill_store.tools.functions import Functions, load_functions
 from skill_store.workspace import Workspace
+
+if TYPE_CHECKING:
+    from agent.mcp_tools import McpTools
 
 
 @dataclass(frozen=True)
@@ -31,18 +33,17 @@ class Connected:
     def __init__(self, connection: Connection) -> None:
         self.connection = connection
         self.problems: list[str] = []
-        self._stack = ExitStack()
+        self.servers: McpTools | None = None
         self._owners: dict[str, Toolbox] = {}
         self._tools: dict[str, dict[str, Any]] = {}
         for path in connection.python:
             self.add(Functions(load_functions(Path(path))))
         if connection.mcp:
-            from agent.mcp_tools import McpTools, read_servers
+            from agent import mcp_tools
 
-            servers = McpTools(read_servers(Path(connection.mcp)))
-            self._stack.callback(servers.close)
-            self.problems = servers.problems
-            self.add(servers)
+            self.servers = mcp_tools.McpTools(mcp_tools.read_servers(Path(connection.mcp)))
+            self.problems = self.servers.problems
+            self.add(self.servers)
 
     def add(self, toolbox: Toolbox) -> None:
         for name, tool in toolbox.describe().items():
@@ -56,4 +57,5 @@ class Connected:
         return self._owners[call.tool].call(call, context, seconds)
 
     def close(self) -> None:
-        self._stack.close()
+        if self.servers:
+            self.servers.close()

@@ -154,7 +154,7 @@ def lineage(story: Story, solved: Sequence[tuple[Solved, Attempt]], cases: int) 
     runs = [(length, kept) for (each, _), kept in zip(solved, calls, strict=True) for length in each.run_lengths]
     found: dict[str, Variable] = {}
     for _, attempt in solved:
-        origins = {name: "the question" if name in story.from_question else "an input" for name in story.needs}
+        origins = {name: "the conversation" if name in story.from_question else "an input" for name in story.needs}
         for step, _ in attempt.trail:
             if isinstance(step, Value):
                 origins[step.name] = step.value

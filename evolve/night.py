@@ -18,6 +18,7 @@ from replay.recorded import Recording
 from replay.submit import dispatcher, gate_written, inherited, record
 from replay.window import Window
 from skill_store.catalog.catalog import Catalog, Entry
+from skill_store.catalog.diff import version_diff
 from skill_store.catalog.version import Version
 from skill_store.errors import Conflict, SkillwayError
 from skill_store.settings import Settings
@@ -82,7 +83,9 @@ class Night:
                 raise SkillwayError(f"{path}:2: the skill is named {skill.name!r}, so its folder must be too.")
             gated, shaping = gate_written(skill, self.catalog, self.cases, self.window, self.settings)
             return _reported(
-                record(self.catalog, gated, shaping, "working copy", not self.settings.gate.hold_merges), gated.skill
+                self.catalog,
+                record(self.catalog, gated, shaping, self.cases, "working copy", not self.settings.gate.hold_merges),
+                gated.skill,
             )
         except SkillwayError as error:
             return DraftReport(name=path.parent.name, result="skipped", why=str(error))
@@ -154,10 +157,10 @@ class Night:
         guard = _guarded(entry, versions)
         merge = not (guard or self.settings.gate.hold_merges)
         try:
-            version = record(self.catalog, gated, self._shaping(name, parts), AUTHOR, merge, draft.lineage)
+            version = record(self.catalog, gated, self._shaping(name, parts), self.cases, AUTHOR, merge, draft.lineage)
         except Conflict as conflict:
             return DraftReport(name=name, result="skipped", why=str(conflict))
-        report = _reported(version, gated.skill)
+        report = _reported(self.catalog, version, gated.skill)
         if report.result == "held" and guard:
             report.why += f"; {guard}, so the change is only proposed"
         return report
@@ -202,7 +205,7 @@ def _named(skill: Skill, name: str) -> Skill:
     return skill if skill.name == name else write_skill(name, skill.description, skill.story)
 
 
-def _reported(version: Version, skill: Skill) -> DraftReport:
+def _reported(catalog: Catalog, version: Version, skill: Skill) -> DraftReport:
     assert version.gate
     return DraftReport(
         name=version.name,
@@ -213,4 +216,6 @@ def _reported(version: Version, skill: Skill) -> DraftReport:
         causes=sorted({branch.conclude.fields["cause"] for branch in skill.story.branches.values()}),
         gate=version.gate,
         lineage=version.lineage,
+        changed=version.changed,
+        diff="\n".join(version_diff(catalog, version.name, None, version.digest)),
     )

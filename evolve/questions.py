@@ -67,11 +67,12 @@ def find_inputs(pool: Pool) -> list[Source]:
     """The given inputs, and the arguments and conclusion fields that stand in the question."""
     examples: dict[str, set[tuple[str, str]]] = defaultdict(set)
     for each in pool.cases:
-        question = each.recording.case.question
+        said = (each.recording.case.question, *each.recording.question.later)
         for fields in (*(made.call.args for made in each.made), {k: v for k, v in each.truth.items() if k != "cause"}):
             for path, held in leaves(fields):
                 for value in {str(held), *(token for token in TOKEN.findall(str(held)) if token in pool.identifiers)}:
-                    if len(value) > 1 and not isinstance(held, bool) and says(question, value):
+                    question = next((text for text in said if value in text and says(text, value)), None)
+                    if len(value) > 1 and not isinstance(held, bool) and question:
                         examples[variable_for(path[-1])].add((question, value))
     passed = {variable_for(path[-1]) for each in pool.cases for made in each.made for path, _ in leaves(made.call.args)}
     patterns: dict[str, str] = {}

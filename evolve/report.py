@@ -16,6 +16,9 @@ class DraftReport(Kept):
     causes: list[str] = []
     gate: GateReport | None = None
     lineage: Lineage | None = None
+    changed: int = 0
+    """Past cases that now end differently."""
+    diff: str = ""
 
 
 class Check(Kept):

@@ -52,6 +52,15 @@ class Identifiers:
         self.names |= {
             token for *_, value in passed for token in TOKEN.findall(value) if is_code(token) and len(token) > 4
         }
+        # Where an argument takes ids, one that happens to have no digit is an id too.
+        taken: dict[tuple[str, str], list[str]] = defaultdict(list)
+        for tool, name, value in passed:
+            taken[tool, name] += [value] * bool(TOKEN.fullmatch(value))
+        for seen in taken.values():
+            if len(seen) >= 5 and sum(len(value) > 4 and any(map(str.isdigit, value)) for value in seen) > 0.7 * len(
+                seen
+            ):
+                self.names.update(value for value in seen if not value.islower() or any(map(str.isdigit, value)))
         self.names = {name for name in self.names if len(name) > 1 and not (name.isdigit() and len(name) < 5)}
         self.listed = {name for each in cases for made in each.made for name in _row_names(made.output)}
         """The names of rows in tables. They are no evidence, though a call may always be about the same one."""

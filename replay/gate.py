@@ -213,6 +213,9 @@ def gate(
             ],
             "regressions": trial.regressions,
             "missing": first.missing,
+            "branches": {
+                key: (each.agree, each.disagree, each.cases) for key, each in branch_records(first.scored).items()
+            },
             "unproved": sorted({branch.conclude.fields["cause"] for branch in unproved}),
         }
     )

@@ -20,7 +20,7 @@ class Recording:
     def __init__(self, case: Case, actions: Actions) -> None:
         self.case, self.actions = case, actions
         self.truth = case.truth
-        self.question = Question(case.question, case.inputs, case.time or now())
+        self.question = Question(case.question, case.inputs, case.time or now(), case.turns())
 
     @cached_property
     def fingerprint(self) -> str:
@@ -45,10 +45,12 @@ class Recording:
                         writes += (call,)
         return failed | found
 
+    def step_for(self, call: Call) -> Step | None:
+        return self.steps.get(((), self.actions.key(call.tool, call.args)))
+
     def spelled(self, call: Call) -> Args:
         """The call's arguments as the case has them, if it has the call."""
-        step = self.steps.get(((), self.actions.key(call.tool, call.args)))
-        return step.args if step else call.args
+        return step.args if (step := self.step_for(call)) else call.args
 
     def replay(self, dispatcher: Dispatcher) -> Answer:
         return dispatcher.answer(self.question, RecordedTools(self))

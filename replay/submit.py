@@ -3,15 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from replay.agreement import outcome
 from replay.gate import Gated, gate
 from replay.recorded import Recording
 from replay.window import Window
 from skill_store.catalog.catalog import Catalog
-from skill_store.catalog.version import Lineage, Status, Version
+from skill_store.catalog.version import Change, Lineage, Status, Version
 from skill_store.settings import Settings
 from skill_store.story.dispatch import Dispatcher
 from skill_store.story.skill import Skill
 from skill_store.times import now, stamp
+
+MAX_CHANGES = 100
 
 
 def dispatcher(catalog: Catalog, settings: Settings) -> Dispatcher:
@@ -29,13 +32,31 @@ def inherited(catalog: Catalog, name: str, draft: str | None = None) -> dict[str
     return shaping
 
 
+def _changes(catalog: Catalog, skill: Skill, cases: Sequence[Recording]) -> list[Change]:
+    before = Dispatcher(catalog.running())
+    after, found = before.including(skill), []
+    for each in cases:
+        if (old := each.replay(before).conclusion) != (new := each.replay(after)).conclusion:
+            found.append(Change(case=each.case.id, before=old, after=new.conclusion, outcome=outcome(new, each.truth)))
+    return sorted(found, key=lambda change: change.outcome == "agree")
+
+
 def record(
-    catalog: Catalog, gated: Gated, shaping: dict[str, str], author: str, merge: bool, lineage: Lineage | None = None
+    catalog: Catalog,
+    gated: Gated,
+    shaping: dict[str, str],
+    cases: Sequence[Recording],
+    author: str,
+    merge: bool,
+    lineage: Lineage | None = None,
 ) -> Version:
     """Keep the verdict. A draft that passed is merged, or else held for approval. Only a learned one has a lineage."""
     passed = gated.report.verdict == "pass"
     status: Status = "held" if passed else "waiting" if gated.report.verdict == "wait" else "failed"
+    changes = _changes(catalog, gated.skill if passed else replace(gated.skill, records=None), cases)
     version = Version(
+        changed=len(changes),
+        changes=changes[:MAX_CHANGES],
         name=gated.skill.name,
         digest=gated.skill.digest,
         status=status,

@@ -35,6 +35,16 @@ MIGRATIONS = [
     CREATE TABLE memories (id INTEGER PRIMARY KEY AUTOINCREMENT, tenant TEXT NOT NULL, agent TEXT NOT NULL,
                            time TEXT NOT NULL, kind TEXT NOT NULL, case_id TEXT NOT NULL, text TEXT NOT NULL);
     CREATE INDEX memories_by_time ON memories (tenant, time);
+    CREATE TABLE investigations (id INTEGER PRIMARY KEY AUTOINCREMENT, tenant TEXT NOT NULL, time TEXT NOT NULL,
+                                 case_id TEXT NOT NULL, run_id TEXT NOT NULL, cause TEXT NOT NULL, blocks TEXT,
+                                 closed_by TEXT, reason TEXT, UNIQUE (tenant, case_id, run_id, cause));
+    CREATE TABLE audited (tenant TEXT NOT NULL, case_id TEXT NOT NULL, run_id TEXT NOT NULL, result TEXT NOT NULL,
+                          PRIMARY KEY (tenant, case_id, run_id));
+    CREATE TABLE tokens (hash TEXT PRIMARY KEY, tenant TEXT NOT NULL, name TEXT NOT NULL, role TEXT NOT NULL,
+                         time TEXT NOT NULL, UNIQUE (tenant, name));
+    CREATE TABLE spans (tenant TEXT NOT NULL, trace_id TEXT NOT NULL, span_id TEXT NOT NULL, received TEXT NOT NULL,
+                        body BLOB NOT NULL, PRIMARY KEY (tenant, trace_id, span_id));
+    CREATE INDEX spans_by_time ON spans (received);
     CREATE TABLE nights (seq INTEGER PRIMARY KEY AUTOINCREMENT, tenant TEXT NOT NULL, inputs TEXT NOT NULL,
                          report TEXT NOT NULL)
     """,

@@ -14,6 +14,8 @@ from skill_store.errors import SkillwayError
 from skill_store.state import State
 
 if TYPE_CHECKING:
+    from cryptography.fernet import Fernet
+
     from skill_store.cases.inbox import Inbox
     from skill_store.cases.store import Store
     from skill_store.catalog.catalog import Catalog
@@ -101,6 +103,16 @@ class Workspace:
                     write_text(path, os.urandom(32).hex())
                     path.chmod(0o600)
         return path.read_bytes().strip()
+
+    @cached_property
+    def cipher(self) -> Fernet:
+        """For the real values that must wait on disk: a paused case's, and the spans of a trace still arriving."""
+        import base64
+        import hashlib
+
+        from cryptography.fernet import Fernet
+
+        return Fernet(base64.urlsafe_b64encode(hashlib.sha256(b"cipher" + self.key).digest()))
 
     def share(self, kind: str, subject: str, tenant: str, shared: bool = True) -> None:
         """Let another tenant see one of this tenant's cases or skills, or stop it."""

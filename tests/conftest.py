@@ -1,6 +1,10 @@
 import os
 import shutil
+import subprocess
+import sys
+from contextlib import ExitStack
 
+import httpx
 import pytest
 from hypothesis import settings
 
@@ -57,3 +61,26 @@ def server():
 @pytest.fixture
 def cli():
     return skillway
+
+
+@pytest.fixture
+def site():
+    """Starts `skillway serve`, and gives a client that carries the printed token."""
+    with ExitStack() as stack:
+
+        def start():
+            process = stack.enter_context(
+                subprocess.Popen(
+                    [sys.executable, "-m", "skillway", "serve", "--port", "0"], stdout=subprocess.PIPE, text=True
+                )
+            )
+            stack.callback(process.kill)
+            address = process.stdout.readline().strip()
+            base, _, token = address.partition("/?token=")
+            client = stack.enter_context(
+                httpx.Client(base_url=base, headers={"Authorization": f"Bearer {token}"}, timeout=60, trust_env=False)
+            )
+            client.address, client.base, client.process = address, base, process
+            return client
+
+        yield start

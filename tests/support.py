@@ -91,6 +91,16 @@ def host_case(number, state, cause, days_ago=1.0, detail=True):
     }
 
 
+STATES = [("full", "disk_full"), ("hot", "overheated")]
+
+
+def hosts(count, first=0, states=STATES, start=20.0, span=20.0, **options):
+    return [
+        host_case(first + n, *states[n % len(states)], days_ago=start - span * (n + 0.5) / count, **options)
+        for n in range(count)
+    ]
+
+
 HOST_STORY = """
 needs: [host]
 trigger:

@@ -57,9 +57,7 @@ class Judge:
         if all(getattr(ticket, field) for field in BASICS):
             return
         products = {product.name: [each.name for each in features] for product, features in intake.products.items()}
-        if reply := self._ask(
-            "Understand", ticket, live, products=as_json(products), signals=as_json(intake.signals)
-        ):
+        if reply := self._ask("Understand", ticket, live, products=as_json(products), signals=as_json(intake.signals)):
             ticket.product = ticket.product or (reply.product if reply.product in products else None)
             ticket.feature = ticket.feature or (
                 reply.feature if reply.feature in products.get(ticket.product or "", ()) else None
@@ -80,9 +78,7 @@ class Judge:
         return "\n\n".join(each["text"] for each in chosen), list(map(source_of, chosen))
 
     def hypotheses(self, ticket: Ticket, search: dict[str, Any], live: LiveRun) -> list[str]:
-        reply = self._ask(
-            "Orient", ticket, live, sources=as_json({key: search[key] for key in ("passages", "cases")})
-        )
+        reply = self._ask("Orient", ticket, live, sources=as_json({key: search[key] for key in ("passages", "cases")}))
         if reply and reply.hypotheses:
             return list(reply.hypotheses[:MAX_HYPOTHESES])
         causes = {
@@ -102,9 +98,7 @@ class Judge:
             :MAX_HYPOTHESES
         ]
 
-    def assess(
-        self, ticket: Ticket, step: Step, live: LiveRun
-    ) -> tuple[list[str], list[str], list[str]]:
+    def assess(self, ticket: Ticket, step: Step, live: LiveRun) -> tuple[list[str], list[str], list[str]]:
         """What a step found, what it ruled out, and what new lead it gives."""
         codes = [
             code for code in error_codes(text_of(step.output)) if code not in ticket.error_codes and step.tool != SOURCE

@@ -14,8 +14,8 @@ from agent.knowledge.library import SEARCH
 from agent.prompt import as_json, known_causes
 from skill_store.cases.model import Step
 from skill_store.live.alerts import raise_alert
-from skill_store.live.run import CHAT, LiveRun
 from skill_store.live.result import Result
+from skill_store.live.run import CHAT, LiveRun
 from skill_store.tools.actions import Action
 from skill_store.tools.calls import Call
 
@@ -141,7 +141,7 @@ class Work:
     def _by_model(self, last: bool = False) -> str | None:
         """One round of ATV. None leaves the choice to the rules."""
         ticket, case = self._ticket, self._case
-        if not self._agent.atv:
+        if not self._agent.atv or self._agent.atv.blocked:
             return None
         brief = ticket.model_dump(
             include={"intent", "direction", "hypotheses", "rejected", "stack_trace", "error_codes", "inputs"}

@@ -36,9 +36,7 @@ class Library:
         self.index = Index(workspace)
         self.searcher = Searcher(self.index)
         self._lock = threading.Lock()
-        self.toolbox = Functions(
-            {SEARCH: self.search_knowledge, READ: self.read_knowledge, SOURCE: self.analyse_source}
-        )
+        self.toolbox = Functions([self.search_knowledge, self.read_knowledge, self.analyse_source])
 
     def actions(self) -> dict[str, Action]:
         """The built-in actions that have anything to work on. An entry in the action catalog overrides one."""

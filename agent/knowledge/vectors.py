@@ -48,7 +48,7 @@ def _batch(settings: KnowledgeSettings, texts: Sequence[str]) -> Any:
         quiet_imports()
         import litellm
 
-        key = {"api_key": "none"} if settings.api_base and "OPENAI_API_KEY" not in os.environ else {}
+        key: dict[str, Any] = {"api_key": "none"} if settings.api_base and "OPENAI_API_KEY" not in os.environ else {}
         reply = litellm.embedding(name, list(texts), api_base=settings.api_base, timeout=60, **key)
         return [each["embedding"] for each in reply.data]
     tokenizer, session = _local(name.removeprefix(LOCAL))

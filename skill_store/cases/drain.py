@@ -64,13 +64,16 @@ def _merged(table: str, old: Row, new: Row) -> Row:
             body["inputs"] = before.get("inputs", {}) | after.get("inputs", {})
         if "pseudonyms" in body:
             body["pseudonyms"] = sorted({*before.get("pseudonyms", ()), *after.get("pseudonyms", ())})
-        return {**old, "body": to_json(body).decode()}
+        # Spans arrive in any order, so a case that is built from them may learn its question and time late.
+        kept = new if new.get("rebuilt") and new["question"] else old
+        merged_into = new["merged_into"] or old["merged_into"]
+        return {**kept, "seq": old["seq"], "body": to_json(body).decode(), "merged_into": merged_into}
     if table == "recorded" and old["block"] != new["block"]:
         calls = {digest(call): call for row in (old, new) for call in unpack(base64.b64decode(row["block"]))}
         return {**old, "calls": len(calls), "block": pack(list(calls.values()))}
     if table == "runs" and new["length"] >= old["length"]:
         return {**new, "seq": old["seq"]}
-    return new if table == "verdicts" else old
+    return new if table == "verdicts" or (table == "steps" and new.get("rebuilt")) else old
 
 
 def _store(db: DuckDBPyConnection, table: str, keyed: dict[tuple[Any, ...], Row]) -> None:

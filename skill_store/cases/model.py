@@ -122,6 +122,8 @@ class Case(Record):
     expert: Said = None
     labelled_at: Time | None = None
     remedy: str | None = None
+    attributes: dict[str, Any] = Field(default_factory=dict)
+    """What its source said about it, such as a ticket number. Stories do not see these."""
     verdicts: list[Verdict] = Field(default_factory=list)
     pseudonyms: list[str] = Field(default_factory=list)
     """Values in this case that redaction made. They are not redacted again, and are never evidence."""
@@ -139,6 +141,10 @@ class Case(Record):
 
     def calls(self) -> Iterator[Step]:
         return (step for run in self.runs for step in run.steps if step.tool)
+
+    def turns(self) -> tuple[str, ...]:
+        """What the person said after the question."""
+        return tuple(step.user for run in self.runs for step in run.steps if step.user)
 
     def fingerprint(self) -> str:
         """Equal for a case and its copy: the same calls and outputs, in any order and under any id."""

@@ -4,8 +4,9 @@ Every row has a key made from its content, so storing it twice changes nothing.
 """
 
 import base64
+import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -13,8 +14,12 @@ import zstandard
 from pydantic_core import from_json, to_json
 
 from skill_store.cases.model import Case, Run, Step, Verdict, digest
+from skill_store.cases.schema import COUNTS
 from skill_store.times import now, stamp
+from skill_store.tools.calls import parsed
 
+_TIMEOUT = re.compile(r"(?i)no answer within|timed? ?out")
+_JSON = re.compile(r'\s*(\{\s*"|\[\s*[{"])')
 Row = dict[str, Any]
 Rows = dict[str, list[Row]]
 """By table."""
@@ -48,9 +53,48 @@ def step_rows(run_id: str, steps: Iterable[Step], first: int = 0, head: str = ""
     return rows
 
 
+def _counts(steps: Sequence[Step]) -> Row:
+    """What the metrics sum over, so that they need not read every step."""
+    counts: Row = dict.fromkeys(COUNTS, 0)
+    failed = []
+    for step in steps:
+        extra = step.model_extra or {}
+        counts["tokens"] += min(step.tokens or 0, 2**40)
+        counts["asks"] += "asks_for" in extra
+        if not step.tool or extra.get("refused"):
+            continue
+        counts["calls"] += 1
+        counts["retries"] += "instead_of" in extra or (step.tool, step.args) in failed
+        if step.error:
+            failed.append((step.tool, step.args))
+            counts["timeouts"] += bool(_TIMEOUT.search(str(step.error)))
+        elif step.answered:
+            counts["answered"] += 1
+            counts["unparsed"] += (
+                isinstance(step.output, str) and bool(_JSON.match(step.output)) and parsed(step.output) is step.output
+            )
+            if (
+                extra.get("layer") == "knowledge"
+                and isinstance(step.output, dict)
+                and type(step.output.get("confidence")) is float
+            ):
+                counts["searches"] += 1
+                counts["hits"] += not step.output.get("failed")
+                counts.setdefault("first_score", step.output["confidence"])
+    return {"first_score": None, **counts, "failed": len(failed)}
+
+
 def run_row(run: Run, length: int, head: str) -> Row:
-    body = _text(run.data(exclude={"id", "steps", "verdict", "rating"}))
-    return {"run_id": run.id, "status": run.status, "length": length, "head": head, "body": body}
+    header = run.data(exclude={"id", "steps", "verdict", "rating"})
+    row = {
+        "run_id": run.id,
+        "status": run.status,
+        "length": length,
+        "head": head,
+        "body": _text(header),
+        "path": run.path,
+    }
+    return {**row, "conclusion": _text(run.conclusion) if run.conclusion else None, **_counts(run.steps)}
 
 
 def verdict_row(verdict: Verdict) -> Row:
@@ -62,12 +106,13 @@ def verdict_row(verdict: Verdict) -> Row:
         "source": verdict.source,
         "author": verdict.author,
         "time": verdict.time and stamp(verdict.time),
+        "cause": verdict.value["cause"] if isinstance(verdict.value, dict) else None,
     }
 
 
 def case_row(case: Case) -> Row:
-    body = case.data(include={"inputs", "remedy", "pseudonyms", *(case.model_extra or ())})
-    return {"time": stamp(case.time or now()), "question": case.question, "body": _text(body)}
+    body = case.data(include={"inputs", "attributes", "remedy", "pseudonyms", *(case.model_extra or ())})
+    return {"time": stamp(case.time or now()), "question": case.question, "body": _text(body), "merged_into": None}
 
 
 def case_rows(case: Case) -> Rows:
@@ -105,7 +150,7 @@ def assemble(case_id: str, rows: dict[str, list[Any]], as_of: datetime | None) -
     time, question, body = rows["cases"][0]
     runs = {run_id: {"id": run_id, **from_json(header), "steps": []} for run_id, header in rows["runs"]}
     for run_id, step in rows["steps"]:
-        runs[run_id]["steps"].append(from_json(step))
+        runs.setdefault(run_id, {"id": run_id, "status": "interrupted", "steps": []})["steps"].append(from_json(step))
     data = {"id": case_id, "time": time, "question": question, **from_json(body), "runs": list(runs.values())}
     verdicts = [
         Verdict(kind=kind, run=run_id, value=from_json(value), source=source, author=author, time=when)

@@ -6,24 +6,32 @@ MIGRATIONS = [
     CREATE SCHEMA store;
     CREATE TABLE store.format (version INTEGER NOT NULL);
     INSERT INTO store.format VALUES (0);
-    CREATE TABLE store.cases (tenant TEXT, case_id TEXT, seq BIGINT, time TIMESTAMP, question TEXT, body TEXT);
+    CREATE TABLE store.cases (tenant TEXT, case_id TEXT, seq BIGINT, time TIMESTAMP, question TEXT, body TEXT,
+                              merged_into TEXT);
     CREATE TABLE store.runs (tenant TEXT, case_id TEXT, seq BIGINT, run_id TEXT, status TEXT, length INTEGER,
-                             head TEXT, body TEXT);
+                             head TEXT, body TEXT, path TEXT, conclusion TEXT, calls INTEGER, answered INTEGER,
+                             failed INTEGER, retries INTEGER, timeouts INTEGER, unparsed INTEGER, tokens BIGINT,
+                             searches INTEGER, hits INTEGER, asks INTEGER, first_score DOUBLE);
     CREATE TABLE store.steps (tenant TEXT, case_id TEXT, seq BIGINT, run_id TEXT, n INTEGER, hash TEXT,
                               body TEXT USING COMPRESSION zstd);
     CREATE TABLE store.recorded (tenant TEXT, case_id TEXT, seq BIGINT, calls INTEGER, block BLOB);
     CREATE TABLE store.verdicts (tenant TEXT, case_id TEXT, seq BIGINT, key TEXT, kind TEXT, run_id TEXT, value TEXT,
-                                 source TEXT, author TEXT, time TIMESTAMP);
+                                 source TEXT, author TEXT, time TIMESTAMP, cause TEXT);
     """,
 ]
 
 # Each table's columns after tenant, case_id and seq, with their types on the way in.
+COUNTS = ("calls", "answered", "failed", "retries", "timeouts", "unparsed", "tokens", "searches", "hits", "asks")
 COLUMNS = {
-    "cases": {"time": "TIMESTAMP", "question": "TEXT", "body": "TEXT"},
-    "runs": {"run_id": "TEXT", "status": "TEXT", "length": "INTEGER", "head": "TEXT", "body": "TEXT"},
+    "cases": {"time": "TIMESTAMP", "question": "TEXT", "body": "TEXT", "merged_into": "TEXT"},
+    "runs": {"run_id": "TEXT", "status": "TEXT", "length": "INTEGER"}
+    | dict.fromkeys(["head", "body", "path", "conclusion"], "TEXT")
+    | dict.fromkeys(COUNTS, "BIGINT")
+    | {"first_score": "DOUBLE"},
     "steps": {"run_id": "TEXT", "n": "INTEGER", "hash": "TEXT", "body": "TEXT"},
     "recorded": {"calls": "INTEGER", "block": "TEXT"},
-    "verdicts": dict.fromkeys(["key", "kind", "run_id", "value", "source", "author"], "TEXT") | {"time": "TIMESTAMP"},
+    "verdicts": dict.fromkeys(["key", "kind", "run_id", "value", "source", "author"], "TEXT")
+    | {"time": "TIMESTAMP", "cause": "TEXT"},
 }
 # What identifies a row within its case.
 KEYS = {"cases": [], "runs": ["run_id"], "steps": ["run_id", "n"], "recorded": [], "verdicts": ["key"]}
@@ -31,28 +39,33 @@ KEYS = {"cases": [], "runs": ["run_id"], "steps": ["run_id", "n"], "recorded": [
 # Made anew for each query, so they need no migration. They show one tenant, as of one time.
 VIEWS = {
     "verdicts": """
-        SELECT case_id, run_id, kind, value::JSON AS value, source, author, coalesce(v.time, c.time) AS time, v.seq
+        SELECT case_id, run_id, kind, value, cause, source, author, coalesce(v.time, c.time) AS time, v.seq
         FROM store.verdicts v JOIN store.cases c USING (tenant, case_id)
         WHERE tenant = getvariable('tenant') AND coalesce(v.time, c.time) <= getvariable('as_of')""",
     "runs": """
-        SELECT case_id, run_id AS id, status, length AS steps, body->>'path' AS path, body->>'skill' AS skill,
-               body->>'version' AS version, body->>'trace_id' AS trace_id, body->'conclusion' AS conclusion, body->>'answer' AS answer,
-               verdict, judged_at, rating, seq
+        SELECT case_id, run_id AS id, status, length AS steps, path, body->>'skill' AS skill,
+               body->>'version' AS version, body->>'trace_id' AS trace_id, conclusion, body->>'answer' AS answer,
+               verdict, judged_at, rating, calls, answered, failed, retries, timeouts, unparsed, tokens, searches,
+               hits, asks, first_score, seq
         FROM store.runs LEFT JOIN (
-            SELECT case_id, run_id, arg_max(value->>'$', (time, seq)) FILTER (kind = 'run') AS verdict,
+            SELECT case_id, run_id, trim(arg_max(value, (time, seq)) FILTER (kind = 'run'), '"') AS verdict,
                    max(time) FILTER (kind = 'run') AS judged_at,
-                   try_cast(arg_max(value->>'$', (time, seq)) FILTER (kind = 'rating') AS INTEGER) AS rating
+                   try_cast(arg_max(value, (time, seq)) FILTER (kind = 'rating') AS INTEGER) AS rating
             FROM verdicts WHERE kind != 'expert' GROUP BY ALL) USING (case_id, run_id)
         WHERE tenant = getvariable('tenant')""",
     "cases": """
-        SELECT case_id AS id, time, question, body->'inputs' AS inputs, coalesce(expert, judged) AS conclusion,
-               coalesce(expert->>'cause', judged->>'cause') AS cause, coalesce(labelled_at, judged_at) AS labelled_at
+        SELECT case_id AS id, time, question, body->'inputs' AS inputs, body->'attributes' AS attributes,
+               coalesce(expert, judged) AS conclusion, coalesce(said, judged_cause) AS cause,
+               coalesce(labelled_at, judged_at) AS labelled_at
         FROM store.cases
-        LEFT JOIN (SELECT case_id, arg_max(value, (time, seq)) AS expert, max(time) AS labelled_at
-                   FROM verdicts WHERE kind = 'expert' GROUP BY ALL) USING (case_id)
-        LEFT JOIN (SELECT case_id, arg_max(conclusion, seq) AS judged, max(judged_at) AS judged_at
-                   FROM runs WHERE verdict = 'correct' AND conclusion IS NOT NULL GROUP BY ALL) USING (case_id)
-        WHERE tenant = getvariable('tenant') AND time <= getvariable('as_of')""",
+        LEFT JOIN (SELECT case_id, arg_max(value, rank) AS expert, arg_max_null(cause, rank) AS said,
+                          max(time) AS labelled_at
+                   FROM (SELECT *, epoch_us(time)::HUGEINT * 9223372036854775807 + seq AS rank FROM verdicts WHERE kind = 'expert')
+                   GROUP BY ALL) USING (case_id)
+        LEFT JOIN (SELECT case_id, arg_max(conclusion, seq) AS judged, judged->>'cause' AS judged_cause,
+                          max(judged_at) AS judged_at
+                   FROM runs WHERE verdict = 'correct' AND conclusion IS NOT NULL GROUP BY case_id) USING (case_id)
+        WHERE tenant = getvariable('tenant') AND time <= getvariable('as_of') AND merged_into IS NULL""",
     "steps": """
         SELECT case_id, run_id, n, (body->>'time')::TIMESTAMP AS time, body->>'actor' AS actor,
                body->>'thought' AS thought, body->>'tool' AS tool, body->'args' AS args, body->>'output' AS output,

@@ -7,7 +7,7 @@ Every read first drains the inbox, and so sees all that was acknowledged before 
 import json
 import threading
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from itertools import islice
@@ -35,6 +35,10 @@ _CONFIG: dict[str, Any] = {
     "memory_limit": "2GB",
 }
 _IN = "tenant = $1 AND case_id IN (SELECT unnest($2))"
+CHAINS = {
+    "runs": f"SELECT case_id, run_id, length, head FROM store.runs WHERE {_IN}",
+    "steps": f"SELECT case_id, run_id, n, hash, body FROM store.steps WHERE {_IN} ORDER BY n",
+}
 SELECT = {
     "cases": f"SELECT case_id, time, question, body FROM store.cases WHERE {_IN}",
     "runs": f"SELECT case_id, run_id, body FROM store.runs WHERE {_IN} ORDER BY seq",
@@ -87,26 +91,44 @@ class Store:
         db.execute("SET VARIABLE as_of = ?::TIMESTAMP", [stamp(as_of) if as_of else "infinity"])
         db.execute(";".join(f"CREATE TEMP VIEW {name} AS {select}" for name, select in VIEWS.items()))
 
-    def query(self, sql: str, *values: Any, as_of: datetime | None = None) -> list[dict[str, Any]]:
-        """Run one of the product's own queries over the views."""
-        self.drain()
-        with self.open() as db:
-            self._add_views(db, as_of)
+    @contextmanager
+    def reading(self, as_of: datetime | None = None) -> Iterator[Callable[..., list[dict[str, Any]]]]:
+        """A function that runs the product's own queries over the views, for several of them in one turn."""
+
+        def query(sql: str, *values: Any) -> list[dict[str, Any]]:
             result = db.execute(sql, values)
             names = [column[0] for column in result.description]
             return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
+
+        self.drain()
+        with self.open() as db:
+            self._add_views(db, as_of)
+            yield query
+
+    def query(self, sql: str, *values: Any, as_of: datetime | None = None) -> list[dict[str, Any]]:
+        with self.reading(as_of) as query:
+            return query(sql, *values)
+
+    def rows(self, ids: Sequence[str], selects: Mapping[str, str]) -> dict[str, dict[str, list[Any]]]:
+        """By case and table. A short list of ids is spelled out, which lets DuckDB skip the other cases' rows."""
+        found: dict[str, dict[str, list[Any]]] = defaultdict(lambda: defaultdict(list))
+        spelled = ", ".join(f"${n + 2}" for n in range(len(ids)))
+        with self.open() as db:
+            for table, select in selects.items():
+                for case_id, *row in db.execute(
+                    select.replace("SELECT unnest($2)", spelled), [self.tenant, *ids]
+                ).fetchall():
+                    found[case_id][table].append(row)
+        return found
 
     def load(self, ids: Iterable[str], as_of: datetime | None = None, recorded: bool = True) -> Iterator[Case]:
         """Those of these cases that exist, in the order given, with the verdicts they had at `as_of`."""
         self.drain()
         remaining = iter(ids)
         while batch := list(islice(remaining, LOAD_BATCH)):
-            rows: dict[str, dict[str, list[Any]]] = defaultdict(lambda: defaultdict(list))
-            with self.open() as db:
-                for table, select in SELECT.items():
-                    if recorded or table != "recorded":
-                        for case_id, *row in db.execute(select, [self.tenant, batch]).fetchall():
-                            rows[case_id][table].append(row)
+            rows = self.rows(
+                batch, {table: select for table, select in SELECT.items() if recorded or table != "recorded"}
+            )
             yield from (assemble(case_id, rows[case_id], as_of) for case_id in batch if rows[case_id]["cases"])
 
     def shared(self) -> dict[str, "Store"]:
@@ -171,6 +193,7 @@ class Store:
                 ("approvals", "tenant", "case_id"),
                 ("alerts", "tenant", "case_id"),
                 ("memories", "tenant", "case_id"),
+                ("spans", "tenant", "trace_id"),
                 ("shares", "owner", "subject"),
             ):
                 self._state.run(

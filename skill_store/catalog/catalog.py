@@ -38,7 +38,7 @@ class Catalog:
         """A copy in memory, to try changes on. Its working copies go to `folder`."""
         copy = State(folder / "none", create=False)
         with self._state.transaction(), copy.transaction():
-            for table in ("skills", "versions", "audit", "shares"):
+            for table in ("skills", "versions", "audit", "shares", "investigations"):
                 for row in self._state.run(f"SELECT * FROM {table}"):
                     copy.run(f"INSERT INTO {table} VALUES ({', '.join('?' * len(row))})", *row)
         return Catalog(copy, self.tenant, folder)
@@ -115,25 +115,33 @@ class Catalog:
 
     def running(self) -> list[Skill]:
         """What answers this tenant's cases. Another tenant's skill comes without its cases and remedies."""
-        skills = self.active()
-        for owner, entry in self.shared():
-            skill = owner.skill(entry.name, str(entry.active))
-            records = {key: replace(record, cases=(), remedy=None) for key, record in (skill.records or {}).items()}
-            skills.append(replace(skill, records=records))
-        return skills
+        skills = [
+            *self.active(),
+            *(owner.skill(entry.name, str(entry.active)).bare() for owner, entry in self.shared()),
+        ]
+        blocked = self.blocked()
+        return [skill for skill in skills if skill.digest not in blocked]
+
+    def blocked(self) -> set[str]:
+        """The skill versions and ATV policies that an open investigation keeps from running."""
+        return {
+            row[0] for row in self._rows("SELECT blocks FROM investigations WHERE tenant = ? AND closed_by IS NULL")
+        }
 
     def find(self, reference: str) -> Version:
         """NAME, NAME@DIGEST or NAME@draft."""
         name, _, digest = reference.partition("@")
         for owner, entry in self.shared():
             if entry.name == reference:
-                return owner.version(name).model_copy(update={"tenant": owner.tenant, "gate": None, "lineage": None})
+                return owner.version(name).model_copy(
+                    update={"tenant": owner.tenant, "gate": None, "lineage": None, "changes": []}
+                )
         return self._undecided(name, None) if digest == "draft" else self.version(name, digest or None)
 
     def stored(self, version: Version) -> Skill:
-        return (Catalog(self._state, version.tenant, self.folder) if version.tenant else self).skill(
-            version.name, version.digest
-        )
+        if version.tenant:
+            return Catalog(self._state, version.tenant, self.folder).skill(version.name, version.digest).bare()
+        return self.skill(version.name, version.digest)
 
     def overview(self) -> list[dict[str, Any]]:
         rows = self._rows(
@@ -142,16 +150,19 @@ class Catalog:
                JOIN versions latest ON latest.seq = (SELECT max(seq) FROM versions WHERE (tenant, name) = (s.tenant, s.name))
                WHERE s.tenant = ? ORDER BY s.name"""
         )
-        listed = []
+        listed, blocked = [], self.blocked()
         for name, active, pinned, disabled, branches, latest, status in rows:
             records = json.loads(branches or "{}").values()
             state = "disabled" if disabled else "pinned" if pinned and active else "active" if active else status
+            state = "blocked" if active and active in blocked else state
             tally = {kind: sum(record[kind] for record in records) for kind in ("agree", "disagree")}
             draft = f"{latest} ({status})" if status in DRAFTS else None
             listed.append(
                 {"name": name, "state": state, "version": active, "branches": len(records), **tally, "draft": draft}
             )
         blank = dict.fromkeys(["name", "state", "version", "branches", "agree", "disagree", "draft"])
+        ungated = {path.parent.name for path in self.folder.glob("*/SKILL.md")} - {row["name"] for row in listed}
+        listed += [blank | {"name": name, "state": "not gated yet"} for name in sorted(ungated)]
         return [row for row in listed if row["state"] != "dropped"] + [
             blank | {"name": e.name, "state": f"shared by {owner.tenant}", "version": e.active}
             for owner, e in self.shared()
@@ -249,11 +260,13 @@ class Catalog:
             raise Conflict(f"{name} has no draft to decide: {version.digest} is already {version.status}.")
         return version
 
-    def rollback(self, name: str, to: str | None, actor: str, reason: str) -> str | None:
+    def rollback(self, name: str, to: str | None, actor: str, reason: str, seen: str | None = None) -> str | None:
         """Go back to an earlier active version: by default the parent, or none if this is the first."""
         with self._state.transaction():
             if not (current := self.entry(name).active) and not to:
                 raise Conflict(f"{name} has no active version to roll back.")
+            if seen and seen != current:
+                raise Conflict(f"{name} has changed since you looked: {current or 'no version'} is active.")
             target = self.version(name, to).digest if to else self.version(name).parent
             if target and (status := self.version(name, target).status) in ("active", "rejected", "dropped", *DRAFTS):
                 raise Conflict(f"{name}@{target} is {status}. Only a version that was once active can be restored.")

@@ -1,4 +1,4 @@
-"""Installing active skills in a folder that other agents read.
+"""Skills to and from the folders that other agents read.
 
 A list in that folder records what Skillway wrote. Any other file, and any that was edited since, is left alone.
 """
@@ -8,9 +8,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from skill_store.catalog.catalog import Catalog
 from skill_store.errors import SkillwayError
 from skill_store.files import read_text, write_text
-from skill_store.story.skill import SKILL_NAME, Skill, file_digest
+from skill_store.story.skill import SKILL_NAME, Skill, file_digest, read_skill
+from skill_store.tools.actions import Actions
 
 LIST = ".skillway-export.json"
 
@@ -48,3 +50,28 @@ def export_skills(skills: list[Skill], folder: Path) -> Exported:
     if mine or (folder / LIST).exists():
         write_text(folder / LIST, json.dumps(mine, indent=1) + "\n")
     return done
+
+
+def add_skills(catalog: Catalog, folder: Path, actions: Actions) -> tuple[list[str], list[str]]:
+    """Copy skills into the working copy, where they are drafts. Gives their names, and why any were skipped."""
+    paths = (
+        [folder]
+        if folder.is_file()
+        else sorted(path for pattern in ("SKILL.md", "*/SKILL.md") for path in folder.glob(pattern))
+    )
+    if not paths:
+        raise SkillwayError(f"{folder}: holds no SKILL.md.")
+    added, problems = [], []
+    for path in paths:
+        try:
+            skill = read_skill(path, actions)
+            target = catalog.folder / skill.name / "SKILL.md"
+            if target.exists() and file_digest(target) == skill.digest:
+                continue
+            if target.exists() and not catalog.stored_as(skill.name, target):
+                raise SkillwayError(f"{path}: {target} holds an edit that is not gated yet. Move that away first.")
+            write_text(target, skill.text)
+            added.append(skill.name)
+        except SkillwayError as error:
+            problems.append(str(error))
+    return added, problems

@@ -35,8 +35,19 @@ class GateReport(Kept):
     regressions: list[Counterexample] = []
     missing: dict[str, int] = {}
     """Tools whose recordings were lacking, and in how many cases."""
+    branches: dict[str, tuple[int, int, list[str]]] = {}
+    """For each branch: how many cases agree, how many disagree, and some that agree."""
     unproved: list[str] = []
     """Causes whose branches hand over until unseen cases prove them."""
+
+
+class Change(Kept):
+    """A past case that ends differently under a new version."""
+
+    case: str
+    before: dict[str, Any] | None
+    after: dict[str, Any] | None
+    outcome: str
 
 
 class Variable(Kept):
@@ -67,6 +78,9 @@ class Version(Kept):
     """Its owner, where that is another tenant."""
     gate: GateReport | None = None
     lineage: Lineage | None = None
+    changed: int = 0
+    changes: list[Change] = []
+    """The first of the `changed` cases, those that get worse before the rest."""
     shaping: dict[str, str] = {}
     """The cases that shaped it, and their fingerprints. They are never evidence for it."""
     spent: dict[str, str] = {}

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 
 from skill_store.cases.model import Case
 from skill_store.cases.rows import Rows, case_rows
-from skill_store.importers.case_file import Problem
+from skill_store.importers.records import Problem
 from skill_store.redaction import Redactor
+from skill_store.tools.drafting import ToolsMet
 from skill_store.workspace import Workspace
 
 BATCH_CASES = 5_000
@@ -21,6 +22,11 @@ class Imported:
     calls: int = 0
     new: int = 0
     labelled: int = 0
+    judged: int = 0
+    """Cases with a verdict of any kind."""
+    replayable: int = 0
+    no_question: int = 0
+    tools: ToolsMet = field(default_factory=ToolsMet)
     calls_without_output: int = 0
     unknown_fields: Counter[str] = field(default_factory=Counter)
     problems: list[Problem] = field(default_factory=list)
@@ -56,11 +62,26 @@ def store_cases(
             summary.problems.append(item)
             continue
         place, case = item
-        rows = case_rows(redacted(case, workspace.redactor(case.pseudonyms)))
+        try:
+            rows = case_rows(redacted(case, workspace.redactor(case.pseudonyms)))
+        except ValueError as error:
+            summary.problems.append(Problem(place, f"cannot be stored: {error}"))
+            continue
         calls = list(case.calls())
         silent = sum(not step.answered and not step.error for step in calls)
         summary.unknown_fields.update(list(case.model_extra or ()))
-        batch.append((place, case.id, rows, Counter(calls=len(calls), silent=silent, labelled=int(bool(case.truth)))))
+        summary.tools.note(case)
+        counts = Counter(
+            calls=len(calls),
+            calls_without_output=silent,
+            labelled=int(bool(case.truth)),
+            no_question=int(not case.question),
+        )
+        counts.update(
+            judged=int(bool(case.expert or any(run.verdict for run in case.runs))),
+            replayable=int(bool(case.recorded) or any(step.answered for step in calls)),
+        )
+        batch.append((place, case.id, rows, counts))
         size += sum(len(row.get("body") or row.get("block") or "") for table in rows.values() for row in table)
         if len(batch) >= BATCH_CASES or size >= BATCH_BYTES:
             _flush(workspace, batch, summary)
@@ -96,7 +117,6 @@ def _flush(workspace: Workspace, batch: list[tuple[str, str, Rows, Counter[str]]
         known |= parts
         entries.append((case_id, rows))
         summary.cases += 1
-        summary.calls += counts["calls"]
-        summary.labelled += counts["labelled"]
-        summary.calls_without_output += counts["silent"]
+        for name, count in counts.items():
+            setattr(summary, name, getattr(summary, name) + count)
     workspace.inbox.append(entries)

@@ -5,8 +5,6 @@ update, so of two rivals one succeeds, and the call is made at most once. What t
 values behind its pseudonyms included, is kept encrypted until then, and no longer.
 """
 
-import base64
-import hashlib
 import json
 import os
 from dataclasses import dataclass
@@ -41,11 +39,6 @@ class Approvals:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace, self._state = workspace, workspace.state
 
-    def _cipher(self) -> Any:
-        from cryptography.fernet import Fernet
-
-        return Fernet(base64.urlsafe_b64encode(hashlib.sha256(b"paused case" + self._workspace.key).digest()))
-
     def _select(self, where: str, *values: Any) -> list[Approval]:
         columns = "id, case_id, run_id, time, tool, args, asked_by, status, decided_by, reason"
         rows = self._state.run(
@@ -66,7 +59,7 @@ class Approvals:
     def request(self, trace: Trace, call: Call, asked_by: str, paused: dict[str, Any]) -> Approval:
         """Pause the run. Its steps and the request are one commit."""
         approval_id, args = os.urandom(4).hex(), trace.redactor.redact(call.args)
-        secret = self._cipher().encrypt(json.dumps({**paused, "real": trace.redactor.real}).encode())
+        secret = self._workspace.cipher.encrypt(json.dumps({**paused, "real": trace.redactor.real}).encode())
         with self._state.transaction():
             trace.add(asked_by, approval={"id": approval_id, "status": "pending", "tool": call.tool, "args": args})
             trace.commit(status="awaiting approval")
@@ -92,7 +85,11 @@ class Approvals:
     def paused(self, approval: Approval) -> dict[str, Any]:
         if not (secret := self._state.run("SELECT paused FROM approvals WHERE id = ?", approval.id)[0][0]):
             raise Conflict(f"The case of approval {approval.id} has already gone on.")
-        return dict(json.loads(self._cipher().decrypt(secret)))
+        return dict(json.loads(self._workspace.cipher.decrypt(secret)))
+
+    def release(self, approval: Approval) -> None:
+        """Forget what was kept for a case that will not go on from it."""
+        self._state.run("UPDATE approvals SET paused = NULL WHERE id = ?", approval.id)
 
     def claim(self, approval: Approval, trace: Trace) -> None:
         """Take the right to go on with a decided case, and put the decision in its trace. Only one caller gets it."""

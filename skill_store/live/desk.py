@@ -8,8 +8,8 @@ from typing import Any
 from skill_store.errors import SkillwayError
 from skill_store.live.alerts import post, raise_alert
 from skill_store.live.approvals import Approval, Approvals
-from skill_store.live.run import CHAT, HIGHWAY, LiveRun, NeedsApproval
 from skill_store.live.result import Result
+from skill_store.live.run import CHAT, HIGHWAY, LiveRun, NeedsApproval
 from skill_store.live.shadow import shadow
 from skill_store.live.trace import Trace, new_case
 from skill_store.story.dispatch import Dispatcher
@@ -83,6 +83,15 @@ class Desk:
         trace.run.asked_by = user
         return LiveRun(trace, self.guard(toolbox, Context(workspace.tenant, user, str(trace.run.trace_id), role)))
 
+    def follow(self, live: LiveRun) -> LiveRun:
+        """A further run on the same case, which starts from the calls of one that has just handed over."""
+        trace = Trace(self.workspace, live.trace.case, live.trace.redactor)
+        trace.run.asked_by = live.trace.run.asked_by
+        trace.run.steps.extend(step for step in live.trace.run.steps if step.tool and step.answered)
+        return LiveRun(
+            trace, self.guard(live.guard.toolbox, replace(live.guard.context, trace_id=str(trace.run.trace_id)))
+        )
+
     def guard(self, toolbox: Toolbox, context: Context) -> Guard:
         guard = Guard(self.workspace.actions, toolbox, self.workspace.settings.limits, context)
         guard.granted |= self._built_in
@@ -95,6 +104,8 @@ class Desk:
         """Highway's answer or hand-over, not yet stored."""
         answer = live.highway(self._catalog()[0])
         result = Result("handover", answer=answer.reason, evidence=evidence(answer.attempt) if answer.attempt else [])
+        if not answer.attempts and (needs := self._catalog()[0].lacking(live.question)):
+            result.needs, result.answer = needs, f"a skill fits, and needs {' and '.join(needs)}"
         if answer.conclusion and answer.skill and answer.record:
             past = [{"case": case} for case in answer.record.cases]
             result = Result(
@@ -116,6 +127,9 @@ class Desk:
             result = Result("handover", answer="this follows an earlier answer")
         else:
             result = self.highway(live)
+        if result.needs and not live.trace.case.runs:  # it asks once; after that ATV may try without
+            live.trace.add(HIGHWAY, asks_for=result.needs)
+            return result
         if result.conclusion or not self._fallback:
             return result
         return self._fallback(live, result)
@@ -165,12 +179,12 @@ class Desk:
         )
         return replace(result, **real, case=trace.case.id, run=str(trace.run.id), trace_id=str(trace.run.trace_id))
 
-    def request_approval(self, live: LiveRun, call: Call) -> Approval:
+    def request_approval(self, live: LiveRun, call: Call, connection: Any = None) -> Approval:
         """Pause the run. The approval comes back decided if the webhook answers at once."""
         trace, guard = live.trace, live.guard
         paused = {
             "context": asdict(guard.context),
-            "connection": self._connection,
+            "connection": connection or self._connection,
             "spent": [guard.steps, guard.tokens],
             "granted": [action.model_dump(by_alias=True) for action in guard.granted.values()],
             "inputs": trace.case.inputs,

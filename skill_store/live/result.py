@@ -23,6 +23,8 @@ class Result:
     version: str | None = None
     status: Status = "finished"
     approval: str | None = None
+    needs: list[str] = field(default_factory=list)
+    """Inputs that Highway asks for. Give them in a follow-up."""
     case: str = ""
     run: str = ""
     trace_id: str = ""

@@ -6,13 +6,14 @@ from dataclasses import replace
 from typing import Any
 
 from skill_store.cases.model import Step
+from skill_store.live.investigations import open_investigation
 from skill_store.live.trace import Trace
 from skill_store.story.dispatch import Answer, Dispatcher
 from skill_store.story.interpreter import Question
 from skill_store.story.views import text_of
 from skill_store.times import now
 from skill_store.tools.calls import Call, CallFailed, parsed
-from skill_store.tools.guard import Guard, Refused
+from skill_store.tools.guard import Forbidden, Guard, Refused
 
 HIGHWAY, CHAT = "highway", "chat"
 
@@ -64,9 +65,14 @@ class LiveRun:
     def highway(self, dispatcher: Dispatcher) -> Answer:
         """A run that was paused starts its Story again, and is answered from its own steps as far as they go."""
         self._replayed = self._first
+        return dispatcher.answer(self.question, self)
+
+    @property
+    def question(self) -> Question:
         case = self.trace.case
-        turns = [step.user for step in self.steps if step.user and step.user != case.question]
-        return dispatcher.answer(Question("\n".join([case.question, *turns]), case.inputs, case.time or now()), self)
+        return Question(
+            case.question, case.inputs, case.time or now(), tuple(step.user for step in self.steps if step.user)
+        )
 
     def answer(self, equivalents: Sequence[Call]) -> tuple[Call, Any]:
         call = equivalents[0]
@@ -111,6 +117,9 @@ class LiveRun:
                 raise Refused("an argument is redacted, and its real value was not kept; read or give it again")
         except Refused as refusal:
             result = {"error": str(refusal), "refused": True}
+            if isinstance(refusal, Forbidden) and actor != HIGHWAY:  # it was stopped, so nothing need be blocked
+                cause = redactor.redact(f"{actor} tried a call that breaks policy: {refusal}")
+                open_investigation(self.trace.workspace, self.trace.case.id, str(self.trace.run.id), cause)
         else:
             if self.writes(call.tool) and not approved:
                 if notes:
@@ -122,6 +131,8 @@ class LiveRun:
                 result = {"output": parsed(self.guard.toolbox.call(real, self.guard.context, seconds))}
             except CallFailed as failure:
                 result = {"error": str(failure) or "it failed"}
+            if self.writes(call.tool):
+                result["writes"] = True
             if (action := self.guard.action(call.tool)) and action.layer != "live-data":
                 result["layer"] = action.layer
             result["ms"] = round((time.perf_counter() - started) * 1000, 1)

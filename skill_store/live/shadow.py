@@ -57,7 +57,7 @@ def shadow(drafts: Sequence[Skill], trace: Trace, guard: Guard) -> int:
     tools = _ShadowTools(trace, guard, known)
     with suppress(LimitReached):
         for draft in drafts:
-            Dispatcher([draft]).answer(Question(case.question, case.inputs, case.time or now()), tools)
+            Dispatcher([draft]).answer(Question(case.question, case.inputs, case.time or now(), case.turns()), tools)
     if tools.recorded:
         trace.add_recorded(tools.recorded)
     return len(tools.recorded)

@@ -21,7 +21,7 @@ def new_case(question: str, inputs: dict[str, Any] | None, redactor: Redactor, c
 class Trace:
     def __init__(self, workspace: Workspace, case: Case, redactor: Redactor, run: Run | None = None) -> None:
         """With `run`, it continues one that is stored."""
-        self._workspace, self.case, self.redactor = workspace, case, redactor
+        self.workspace, self.case, self.redactor = workspace, case, redactor
         self.run = run or Run(id=os.urandom(6).hex(), status="running", trace_id=os.urandom(16).hex(), steps=[])
         self._stored = len(self.run.steps)
         self._head = step_rows("", self.run.steps)[-1]["hash"] if self.run.steps else ""
@@ -56,15 +56,20 @@ class Trace:
             "steps": steps,
             "runs": [run_row(self.run, len(self.run.steps), head)],
         }
-        self._workspace.inbox.append([(self.case.id, rows)])
+        self.workspace.inbox.append([(self.case.id, rows)])
         self._stored, self._head = len(self.run.steps), head
+
+    def restate(self, question: str) -> None:
+        """Give the question of a case that was opened without one."""
+        self.case.question = self.redactor.redact(question)
+        self.workspace.inbox.append([(self.case.id, {"cases": [case_row(self.case) | {"rebuilt": True}]})])
 
     def apart(self) -> "Trace":
         """A copy for another thread to read, and to add recorded calls through."""
-        redactor = self._workspace.redactor(self.redactor.pseudonyms)
+        redactor = self.workspace.redactor(self.redactor.pseudonyms)
         redactor.real.update(self.redactor.real)
         return Trace(
-            self._workspace,
+            self.workspace,
             self.case.model_copy(),
             redactor,
             self.run.model_copy(update={"steps": list(self.run.steps)}),
@@ -75,4 +80,4 @@ class Trace:
         if self.redactor.pseudonyms:
             self.case.pseudonyms = sorted(self.redactor.pseudonyms)
         rows: Rows = {"cases": [case_row(self.case)], "recorded": [{"calls": len(calls), "block": pack(calls)}]}
-        self._workspace.inbox.append([(self.case.id, rows)])
+        self.workspace.inbox.append([(self.case.id, rows)])

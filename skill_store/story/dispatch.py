@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from skill_store.cases.model import Conclusion
 from skill_store.story.expressions import operands
-from skill_store.story.interpreter import Attempt, Question, Reads, finish, inputs_for, start
+from skill_store.story.interpreter import Attempt, Question, Reads, finish, input_value, inputs_for, is_about, start
 from skill_store.story.language import Assert, If, Pick
 from skill_store.story.skill import Record, Skill
 from skill_store.tools.calls import Call, Tools
@@ -36,6 +36,17 @@ class Dispatcher:
     def including(self, skill: Skill) -> "Dispatcher":
         """The same catalog, with this skill added or in place of its namesake."""
         return Dispatcher({**self.skills, skill.name: skill}.values(), self.min_confidence)
+
+    def lacking(self, question: Question) -> list[str]:
+        """The inputs to ask for: those of the skill that is about this question, and lacks the fewest."""
+        stories = (
+            skill.story for skill in self.skills.values() if skill.story.about and is_about(skill.story, question)
+        )
+        wanted = (
+            [name for name in story.needs if input_value(question, name, story.from_question.get(name)) is None]
+            for story in stories
+        )
+        return min(wanted, key=len, default=[])
 
     def answer(self, question: Question, tools: Tools) -> Answer:
         reads = Reads(tools)

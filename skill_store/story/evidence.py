@@ -2,14 +2,16 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from skill_store.story import views
-from skill_store.story.expressions import NAME, STRING, Scope, Stuck, evaluate, holds, operands
+from skill_store.story.expressions import NAME, STRING, Scope, Stuck, evaluate, holds, operands, variables
 from skill_store.story.interpreter import Attempt
-from skill_store.story.language import GIVEN, Assert, If, Pick
+from skill_store.story.language import GIVEN, Assert, CallStep, If, Pick
+from skill_store.tools.calls import Call
 
 MAX_LINE = 300
 _PATH = rf"{NAME}(?:\.{NAME}\b(?!\()|\[(?:{STRING}|\d+)\])*"
@@ -72,3 +74,34 @@ def evidence(attempt: Attempt) -> list[str]:
                 if not attempt.branch or part in attempt.branch.conditions:
                     lines += _of_condition(_true_side(part, attempt.scope), attempt.scope)
     return list(dict.fromkeys(lines))
+
+
+def marks(attempt: Attempt) -> Iterator[tuple[Call, Callable[[str], bool]]]:
+    """For each call, a test of whether a line of its output is evidence."""
+    held = [step.condition for step, result in attempt.trail if isinstance(step, If | Assert) and result]
+    matches = [
+        match for text in (attempt.branch.conditions if attempt.branch else held) for match in _OPERAND.finditer(text)
+    ]
+    for step, call in attempt.trail:
+        if not isinstance(step, CallStep):
+            continue
+        patterns = []
+        for match in matches:
+            subject = match["text"] or match["text2"] or match["holder"] or match["path"] or ""
+            if variables(subject)[:1] == (step.name,):
+                with suppress(Stuck, KeyError):
+                    if phrase := match["phrase"] or match["phrase2"]:
+                        patterns.append(views.phrase_pattern(str(evaluate(phrase, attempt.scope))).pattern)
+                    else:
+                        paths = evaluate(f"[{match['paths']}]", attempt.scope) if match["paths"] else [subject]
+                        patterns += [rf'^[\s"-]*{re.escape(path.rpartition(".")[2])}"?:' for path in paths]
+        for pick, row in attempt.trail:
+            if isinstance(pick, Pick) and row is not None and step.name in variables(pick.rows):
+                cells = [str(cell) for _, cell in views.leaves(row)]
+                patterns += [re.escape(max(cells, key=len))] if cells else []
+        if patterns:
+            yield call, partial(_matches, re.compile("|".join(patterns)))
+
+
+def _matches(pattern: re.Pattern[str], line: str) -> bool:
+    return bool(pattern.search(line) or pattern.search(line.replace('"', "")))

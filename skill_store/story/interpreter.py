@@ -33,6 +33,8 @@ class Question:
     text: str
     inputs: dict[str, Any]
     time: datetime
+    later: tuple[str, ...] = ()
+    """What the person said afterwards. A value that the question lacks may be read from it."""
 
 
 class Reads:
@@ -82,9 +84,13 @@ class Attempt:
     missing: Call | None = None
 
 
+def is_about(story: Story, question: Question) -> bool:
+    return not story.about or any(says(question.text.casefold(), word.casefold()) for word in story.about)
+
+
 def inputs_for(story: Story, question: Question) -> dict[str, Any] | None:
     """The Story's starting variables, or None where the question and inputs do not fit it."""
-    if story.about and not any(says(question.text.casefold(), word.casefold()) for word in story.about):
+    if not is_about(story, question):
         return None
     scope = {"question": representable(question.text), "time": question.time}
     for name in story.needs:
@@ -98,7 +104,11 @@ def input_value(question: Question, name: str, pattern: str | None) -> Any:
     value = question.inputs.get(name)
     if value is None:
         value = next((held for key, held in question.inputs.items() if variable_for(key) == name), None)
-    return representable(from_question(pattern, question.text) if value is None and pattern else value)
+    if value is None and pattern:
+        value = next(
+            filter(None, (from_question(pattern, text) for text in (question.text, *reversed(question.later)))), None
+        )
+    return representable(value)
 
 
 def from_question(pattern: str, text: str) -> str | None:

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -54,6 +54,12 @@ class Skill:
     @cached_property
     def digest(self) -> str:
         return text_digest(self.text)
+
+    def bare(self) -> "Skill":
+        """Without the cases and remedies in its records, which are its owner's."""
+        return replace(
+            self, records={key: replace(each, cases=(), remedy=None) for key, each in (self.records or {}).items()}
+        )
 
 
 def write_skill(name: str, description: str, story: Story) -> Skill:

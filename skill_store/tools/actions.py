@@ -122,13 +122,21 @@ def _entries(text: str, path: Path) -> Iterator[tuple[Action, slice]]:
         yield action, slice(heading.start(), block.end() + 1)
 
 
-def register(path: Path, actions: Iterable[Action]) -> None:
-    """Add entries. One that exists takes the new schema and effect, and keeps all else that the team wrote."""
+def register(path: Path, actions: Iterable[Action], replace: bool = True) -> None:
+    """Add entries. To `replace` one is to give it the new schema and effect, and keep all else that the team wrote."""
+    from filelock import FileLock
+
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(path.with_name(f".{path.name}.lock")):
+        _register(path, actions, replace)
+
+
+def _register(path: Path, actions: Iterable[Action], replace: bool) -> None:
     text = read_text(path) if path.exists() else "# Action catalog\n"
     new = {action.tool: action for action in actions}
     for old, span in reversed(list(_entries(text, path))):
         action = new.pop(old.tool, None)
-        if action and (action.input_schema, action.effect) != (old.input_schema, old.effect):
+        if replace and action and (action.input_schema, action.effect) != (old.input_schema, old.effect):
             changes = action.model_dump(include={"input_schema", "effect", "required_inputs"})
             version = str(int(old.version) + 1) if old.version.isdecimal() else old.version
             block = _BLOCK.search(old.model_copy(update={**changes, "version": version}).entry())

@@ -15,6 +15,10 @@ class Refused(CallFailed):
     """The call is not allowed, and was not made."""
 
 
+class Forbidden(Refused):
+    """The call breaks policy: the allow-list, or the roles."""
+
+
 class LimitReached(Exception):
     """The run must stop, and a person must be told."""
 
@@ -71,9 +75,9 @@ class Guard:
     def check(self, call: Call) -> Call:
         """The call as it would be made. Raises Refused."""
         if not (action := self.action(call.tool)):
-            raise Refused(f"{call.tool} is not in the action catalog")
+            raise Forbidden(f"{call.tool} is not in the action catalog")
         if action.roles and self.context.role not in action.roles:
-            raise Refused(f"{call.tool} is only for the roles {', '.join(action.roles)}")
+            raise Forbidden(f"{call.tool} is only for the roles {', '.join(action.roles)}")
         if not (live := self.toolbox.describe().get(call.tool)):
             raise Refused(f"{call.tool} is not connected")
         schemas = [live.get("inputSchema") or {}, action.input_schema]

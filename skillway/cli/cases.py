@@ -21,38 +21,34 @@ RunId = Annotated[str | None, typer.Option(help="Which run. Default: the latest.
 @app.command("import")
 def import_(
     files: Annotated[
-        list[Path] | None, typer.Argument(metavar="FILE...", help="Case files; - is standard input.")
+        list[Path] | None, typer.Argument(metavar="FILE...", help="Files or folders; - is standard input.")
     ] = None,
     tools: Annotated[Path | None, typer.Option(help="An MCP tools/list result to register.")] = None,
     as_json: Json = False,
 ) -> None:
-    """Store cases. A record that cannot be read is named, and the rest are stored."""
-    from skill_store.importers.case_file import read_cases
+    """Store cases, message logs, spans and other agents' traces. A record that cannot be read is named, and the rest are stored."""
+    from skill_store.importers.formats import Reader
     from skill_store.importers.importing import store_cases
     from skill_store.tools.actions import read_tools_list, register
+    from skillway.render.imports import import_lines
     from skillway.setup import with_defaults
 
     if not files and not tools:
         raise typer.BadParameter("give a file of cases, or --tools")
     actions = read_tools_list(tools) if tools else []
-    workspace = with_defaults(Workspace(create=True))
+    workspace, reader = with_defaults(Workspace(create=True)), Reader()
     if actions:
         register(workspace.actions_file, actions)
         warn(f"Registered {len(actions)} tools in {workspace.actions_file}.")
-    items = (item for path in files or () for item in read_cases(path))
-    done = store_cases(workspace, items, lambda count: warn(f"{count:,} cases…"))
+    done = store_cases(workspace, reader.read(files or ()), lambda count: warn(f"{count:,} cases…"))
+    drafted = done.tools.draft(workspace, reader.tools)
     for problem in done.problems[:MAX_PROBLEMS_SHOWN]:
         warn(f"error: {problem}")
-    for name, count in done.unknown_fields.most_common(10):
-        warn(f"note: {count} cases have a field {name!r}, which is kept but not used.")
+    for line in import_lines(done, reader, drafted) if files else ():
+        (warn if as_json else say)(line)
     if as_json:
-        say_json({"cases": done.cases, "calls": done.calls, "new": done.new, "refused": len(done.problems)})
-    elif files:
-        say(
-            f"Read {done.cases:,} cases with {done.calls:,} calls: {done.new:,} new, {done.labelled:,} with a conclusion."
-        )
-        if done.calls_without_output:
-            say(f"{done.calls_without_output:,} calls have no output, so they cannot be replayed.")
+        counts = {name: getattr(done, name) for name in ("cases", "calls", "new", "replayable", "judged")}
+        say_json(counts | {"refused": len(done.problems)})
     if done.problems:
         warn(f"{len(done.problems):,} records were refused. Mend them and import again: nothing is stored twice.")
         raise typer.Exit(1)

@@ -26,6 +26,9 @@ def demo(
 def evolve(
     as_of: AsOf = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Report what would happen, and change nothing.")] = False,
+    markdown: Annotated[
+        Path | None, typer.Option("--report", metavar="FILE", help="Also write the report as Markdown.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Run one night: check active skills, then learn, gate and merge."""
@@ -33,6 +36,11 @@ def evolve(
     from skillway.render.reports import night_lines
 
     report = evolve(Workspace(create=not dry_run), as_of, dry_run, warn)
+    if markdown:
+        from skill_store.files import write_text
+        from skillway.render.markdown import night_markdown
+
+        write_text(markdown, night_markdown(report))
     if not as_json:
         say("\n".join(night_lines(report)))
         return

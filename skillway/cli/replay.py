@@ -12,7 +12,7 @@ import typer
 
 from skill_store.errors import SkillwayError
 from skill_store.workspace import Workspace, current_user
-from skillway.cli.common import AsOf, Json, cell, group, say, say_json, say_table
+from skillway.cli.common import AsOf, Json, cell, group, say, say_json, say_table, warn
 
 if TYPE_CHECKING:
     from replay.recorded import Recording
@@ -75,15 +75,20 @@ def replay(
     workspace = Workspace()
     skills = Dispatcher([_skill(workspace, skill)]) if skill else dispatcher(workspace.catalog, workspace.settings)
     if case_id:
+        from replay.audit import audit_case
         from skill_store.story.evidence import evidence
         from skillway.render.cases import replay_lines
 
         recording = Recording(workspace.store.case(case_id), workspace.actions)
-        answer = recording.replay(skills)
+        answer, audits = recording.replay(skills), audit_case(workspace, recording.case)
+        for run_id, each in audits.items():
+            if each.result != "complete":
+                warn(f"Run {run_id} is {each.result}: {each.detail}")
         lines = evidence(answer.attempt) if answer.attempt else []
-        say_json(replay_row(recording, skills) | {"evidence": lines}) if as_json else say(
-            "\n".join(replay_lines(recording.case, answer))
-        )
+        say_json(
+            replay_row(recording, skills)
+            | {"evidence": lines, "runs": {run: each.result for run, each in audits.items()}}
+        ) if as_json else say("\n".join(replay_lines(recording.case, answer)))
     elif file:
         from skill_store.importers.case_file import strictly
 
@@ -130,7 +135,7 @@ def gate(
     status = None
     if not file and gated.parent != skill.digest:
         status = record(
-            workspace.catalog, gated, shaping, current_user(), merge and not workspace.settings.gate.hold_merges
+            workspace.catalog, gated, shaping, cases, current_user(), merge and not workspace.settings.gate.hold_merges
         ).status
     if as_json:
         say_json({"name": skill.name, "digest": skill.digest, "status": status, **gated.report.model_dump(mode="json")})

@@ -134,6 +134,19 @@ def rollback(
 
 
 @skills.command()
+def add(folder: Annotated[Path, typer.Argument(metavar="DIR", help="A skill's folder, or a folder of them.")]) -> None:
+    """Take skills from a folder as drafts. The next night gates them."""
+    from skill_store.catalog.export import add_skills
+
+    workspace = Workspace(create=True)
+    added, problems = add_skills(workspace.catalog, folder, workspace.actions)
+    for problem in problems:
+        warn(f"skipped: {problem}")
+    say(f"Added as drafts: {', '.join(added)}. `skillway evolve` gates them." if added else "Nothing new was added.")
+    raise typer.Exit(bool(problems))
+
+
+@skills.command()
 def share(name: Name, tenant: Annotated[str, typer.Option("--with", metavar="TENANT")], undo: Undo = False) -> None:
     """Let another tenant run a skill. Its example cases stay private."""
     workspace = Workspace()

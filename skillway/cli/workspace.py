@@ -77,6 +77,32 @@ def add(
     say(f"Edit them in {workspace.actions_file}.")
 
 
+@tools.command()
+def confirm(
+    read: Annotated[
+        list[str] | None, typer.Option(metavar="TOOL", help="These only read. A * matches any text.")
+    ] = None,
+    write: Annotated[list[str] | None, typer.Option(metavar="TOOL", help="These change something.")] = None,
+) -> None:
+    """Say which of the action catalog's tools read, and which write."""
+    from fnmatch import fnmatchcase
+
+    from skill_store.tools.actions import Action, register
+
+    workspace = Workspace()
+    changed: dict[str, Action] = {}
+    known = workspace.actions.by_tool
+    for effect, patterns in (("read", read), ("write", write)):
+        for pattern in patterns or ():
+            if not (names := [name for name in known if fnmatchcase(name, pattern)]):
+                raise SkillwayError(f"The action catalog has no {pattern!r}. {suggest(pattern, known)}")
+            changed |= {name: known[name].model_copy(update={"effect": effect}) for name in names}
+    if not changed:
+        raise typer.BadParameter("give --read or --write")
+    register(workspace.actions_file, changed.values())
+    list_(False)
+
+
 @tools.command("list")
 def list_(as_json: Json = False) -> None:
     """List the action catalog."""

@@ -6,6 +6,7 @@ from typing import Any
 
 from replay.agreement import outcome
 from skill_store.cases.model import Case, Step
+from skill_store.cases.provenance import origins
 from skill_store.story.dispatch import Answer
 from skill_store.story.evidence import evidence
 from skill_store.story.language import Assert, CallStep, If, NoneOf, Pick, Value
@@ -58,8 +59,13 @@ def case_lines(case: Case, full: bool = False) -> Iterator[str]:
             run.rating and f"rated {run.rating}",
         )
         yield f"\nRun {run.id}: {', '.join(str(fact) for fact in facts if fact)}"
+        traced = [each for each in origins(case, run) if each.source]
         for number, step in enumerate(run.steps, 1):
             yield from _step_lines(number, step, full)
+            if sources := dict.fromkeys(
+                f"{each.argument} from {each.source}" for each in traced if each.step == number
+            ):
+                yield f"        ({'; '.join(sources)})"
         yield from (
             f"      {label}: {cell(held, 400)}"
             for label, held in (("concluded", run.conclusion), ("answered", run.answer))

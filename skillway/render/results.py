@@ -11,6 +11,9 @@ def result_lines(result: Result) -> Iterator[str]:
     if result.approval:
         yield f"Awaiting approval: {result.answer}."
         yield f"Decide with `skillway approvals approve {result.approval}`, or `refuse`."
+    elif result.needs:
+        given = " ".join(f"--input {name}=…" for name in result.needs)
+        yield f"To go on, give {' and '.join(result.needs)}: skillway ask --case {result.case} {given} 'Here it is'"
     elif result.path == "handover":
         yield f"Handed to a person: {result.answer}"
     elif result.path == "chat":

@@ -246,11 +246,11 @@ def test_a_discovered_tool_is_allowed_by_a_yes_and_catalogued_by_another(relay, 
     assert ("needs approval", "需要审批")[zh] in say(YES[zh])  # nothing says that it only reads
     assert "refused by the customer's server" in say(YES[zh])
     assert "discovered: at run time" in say(("cause: their server refuses", "原因：对方服务器拒绝")[zh])
-    say(("guidance: Use it for webhooks.", "说明：Use it for webhooks.")[zh])
+    say(("guidance: Use it for webhooks", "说明：Use it for webhooks")[zh])
     assert relay.actions.by_tool == {}
     say((YES if append else NO)[zh])
     added = [(each.tool, each.guidance, each.discovered, each.effect) for each in relay.actions.by_tool.values()]
-    assert added == [("get_webhook_log", "Use it for webhooks.", "at run time", "unknown")] * append
+    assert added == [("get_webhook_log", "Use it for webhooks", "at run time", "unknown")] * append
 
 
 @both_languages

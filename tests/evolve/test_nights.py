@@ -15,20 +15,11 @@ from skill_store.cases.model import Case
 from skill_store.settings import Settings
 from skill_store.tools.actions import Actions
 from tests.billing import billing_case, billing_history
-from tests.support import AS_OF, END, HOST_STORY, configure, host_case, skill_text, store, write_lines
-
-STATES = [("full", "disk_full"), ("hot", "overheated")]
+from tests.support import AS_OF, END, HOST_STORY, STATES, configure, host_case, hosts, skill_text, store, write_lines
 
 
 def day(number):
     return END + timedelta(days=number)
-
-
-def hosts(count, first=0, states=STATES, start=20.0, span=20.0, **options):
-    return [
-        host_case(first + n, *states[n % len(states)], days_ago=start - span * (n + 0.5) / count, **options)
-        for n in range(count)
-    ]
 
 
 @pytest.fixture

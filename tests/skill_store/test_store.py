@@ -24,6 +24,8 @@ def test_importing_again_adds_what_is_new_and_doubles_nothing(cli, tmp_path):
         "cases": 3,
         "calls": 6,
         "new": 3,
+        "replayable": 3,
+        "judged": 3,
         "refused": 0,
     }
     more = {**CASES[0], "runs": [*CASES[0]["runs"], {"steps": [call("ping", "pong")]}], "recorded": [call("uptime", 3)]}

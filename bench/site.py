@@ -1,0 +1,78 @@
+"""How long each page takes with many synthetic cases stored, while nights run one after another.
+
+uv run python -m bench.site [--cases 100000]
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from pathlib import Path
+from statistics import median, quantiles
+
+import httpx
+
+from bench.synthetic import lines
+from skill_store.times import now
+
+COMMAND = [sys.executable, "-m", "skillway"]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--cases", type=int, default=100_000)
+    parser.add_argument("--home", help="A workspace that holds them already.")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ["SKILLWAY_HOME"] = options.home or f"{folder}/home"
+        if not options.home:
+            with (path := Path(folder) / "cases.jsonl").open("wb") as file:
+                file.writelines(lines(options.cases, now()))
+            subprocess.run([*COMMAND, "import", path], check=True, capture_output=True)
+        subprocess.run([*COMMAND, "evolve"], check=True, capture_output=True)
+        done = threading.Event()
+
+        def nights() -> None:
+            while not done.is_set():
+                subprocess.run([*COMMAND, "evolve", "--dry-run"], check=True, capture_output=True)
+
+        with subprocess.Popen([*COMMAND, "serve", "--port", "0"], stdout=subprocess.PIPE, text=True) as server:
+            assert server.stdout
+            base, _, token = server.stdout.readline().strip().partition("/?token=")
+            (night := threading.Thread(target=nights)).start()
+            try:
+                _time_pages(
+                    httpx.Client(base_url=base, headers={"Authorization": f"Bearer {token}"}, timeout=60), options.cases
+                )
+            finally:
+                done.set()
+                server.terminate()
+                night.join()
+
+
+def _time_pages(client: httpx.Client, count: int) -> None:
+    pages = [
+        "/",
+        "/skills",
+        "/skills/diagnose-request",
+        "/cases",
+        "/cases?q=phone",
+        "/cases?cause=stale_index",
+        "/cases?show=unlabelled",
+    ]
+    times: dict[str, list[float]] = {path: [] for path in (*pages, "/case?id=S-{}", "/inbox", "/audit", "/metrics")}
+    for round_ in range(21):
+        for path, taken in times.items():
+            start = time.perf_counter()
+            client.get(path.format(round_ * 7919 % count)).raise_for_status()
+            taken += [(time.perf_counter() - start) * 1000] * bool(round_)
+    print("| page | median ms | 90th percentile ms |\n|---|---|---|")
+    for path, taken in times.items():
+        print(f"| `{path}` | {median(taken):.0f} | {quantiles(taken, n=10)[-1]:.0f} |")
+
+
+if __name__ == "__main__":
+    main()

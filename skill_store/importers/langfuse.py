@@ -1,0 +1,68 @@
+"""Langfuse exports. Their observations are spans under other names."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from pydantic_core import from_json
+
+from skill_store.importers.events import scalars, verdict_of
+from skill_store.importers.otlp import Span, seconds
+
+
+def _decoded(value: Any) -> Any:
+    """Inputs and outputs may be JSON text, even twice over."""
+    with suppress(ValueError):
+        while isinstance(value, str) and value[:1] in ('"', "{", "["):
+            value = from_json(value)
+    return value
+
+
+def is_observation(record: dict[str, Any]) -> bool:
+    return (
+        {"type", "id"} <= record.keys()
+        and bool(record.get("traceId") or record.get("trace_id"))
+        and bool({"startTime", "start_time"} & record.keys())
+    )
+
+
+def read_observation(record: dict[str, Any], trace_id: str | None = None) -> Span:
+    given, returned = _decoded(record.get("input")), _decoded(record.get("output"))
+    attributes: dict[str, Any] = {"openinference.span.kind": record.get("type", "SPAN")}
+    if record.get("type") == "GENERATION":
+        attributes |= {
+            "gen_ai.input.messages": given.get("messages", given) if isinstance(given, dict) else given,
+            "gen_ai.output.messages": returned,
+        }
+    else:
+        if (
+            record.get("type") == "TOOL"
+            and isinstance(given, dict)
+            and list(given) == ["input"]
+            and isinstance(given["input"], dict)
+        ):
+            given = given["input"]
+        attributes |= {"input.value": given, "output.value": returned}
+    return Span(
+        str(trace_id or record.get("traceId") or record["trace_id"]),
+        str(record["id"]),
+        str(record.get("parentObservationId") or ""),
+        str(record.get("name") or ""),
+        seconds(record.get("startTime") or record.get("start_time") or record.get("timestamp")),
+        seconds(record.get("endTime") or record.get("end_time")),
+        {name: held for name, held in attributes.items() if held is not None},
+        error=(record.get("statusMessage") or "it failed") if record.get("level") == "ERROR" else None,
+    )
+
+
+def read_trace(record: dict[str, Any]) -> Iterator[Span]:
+    trace = record.get("trace") or record
+    root = read_observation(trace | {"type": "AGENT"}, trace["id"])
+    root.attributes.update(
+        scalars(_decoded(trace.get("metadata"))) | scalars({name: trace.get(name) for name in ("sessionId", "userId")})
+    )
+    scores = (each for each in (*(trace.get("scores") or ()), *(record.get("scores") or ())) if isinstance(each, dict))
+    if verdict := verdict_of((each.get("name"), each.get("value")) for each in scores):
+        root.attributes["correct"] = int(verdict == "correct")
+    yield root
+    yield from (read_observation(each, trace["id"]) for each in record["observations"] if isinstance(each, dict))

@@ -1,0 +1,142 @@
+"""The catalog as an MCP server, which can also stand in front of the team's own."""
+
+from collections.abc import Callable
+from dataclasses import asdict
+from functools import partial, wraps
+from importlib.metadata import version
+from typing import Any
+
+import anyio
+from mcp import types
+from mcp.extensions.skills.catalog import SkillCatalog, SkillDefinition
+from mcp.extensions.skills.server import Skills
+from mcp.server import MCPServer
+from mcp.server.mcpserver.exceptions import ToolError
+from pydantic import ValidationError
+
+from agent.agent import Agent
+from agent.chat.actions import shared_words
+from agent.front import Front
+from agent.toolbox import Connection
+from skill_store.errors import SkillwayError, explain, suggest
+from skill_store.story.views import text_of
+from skill_store.tools.actions import Action, register
+from skill_store.tools.calls import Call, CallFailed
+from skill_store.workspace import Workspace
+from skillway.cli.common import warn
+from skillway.setup import with_defaults
+
+INSTRUCTIONS = (
+    "Start each diagnosis with `diagnose`. If it hands over, go on from its evidence with the other tools, "
+    "and end with `record_conclusion`."
+)
+
+
+def _reporting(tool: Callable[..., Any]) -> Callable[..., Any]:
+    @wraps(tool)
+    def call(**args: Any) -> Any:
+        try:
+            return tool(**args)
+        except SkillwayError as error:
+            raise ToolError(str(error)) from error
+        except ValidationError as error:
+            raise ToolError(explain(error)) from error
+
+    return call
+
+
+class Server(MCPServer[Any]):
+    def __init__(self, agent: Agent, front: Front, passed_on: dict[str, dict[str, Any]]) -> None:
+        extensions = [Skills(get_catalog=self._skills)]
+        super().__init__(
+            "skillway", version=version("skillway"), instructions=INSTRUCTIONS, log_level="ERROR", extensions=extensions
+        )
+        self._agent, self._catalog, self._front = agent, agent.workspace.catalog, front
+        own = (self.diagnose, self.search_skills, self.read_skill, self.record_conclusion)
+        self._passed_on = {
+            name: tool for name, tool in passed_on.items() if name not in {each.__name__ for each in own}
+        }
+        for tool in own:
+            self.add_tool(_reporting(tool), annotations=types.ToolAnnotations(read_only_hint=tool in own[1:3]))
+
+    async def _skills(self, _: Any) -> SkillCatalog:
+        bodies = ((skill, skill.text.split("\n---", 1)[1].strip()) for skill in self._catalog.running())
+        return SkillCatalog(
+            *(
+                SkillDefinition(name=skill.name, description=skill.description, instructions=body)
+                for skill, body in bodies
+            )
+        )
+
+    def diagnose(self, question: str, inputs: dict[str, Any] | None = None) -> dict[str, Any]:
+        """Diagnose with the team's proved playbooks. If `path` is `handover`, `steps` has the evidence so far."""
+        return asdict(self._front.diagnose(question, inputs or {}))
+
+    def search_skills(self, query: str = "") -> dict[str, Any]:
+        """Find the team's playbooks by symptom, tool or cause. An empty query lists them all."""
+        scored = [(len(shared_words(query, skill.text)), skill) for skill in self._catalog.running()]
+        found = (skill for score, skill in sorted(scored, key=lambda pair: -pair[0]) if score or not query)
+        return {
+            "skills": [
+                {"name": skill.name, "description": skill.description, "version": skill.digest} for skill in found
+            ]
+        }
+
+    def read_skill(self, name: str) -> str:
+        """Read one playbook's SKILL.md."""
+        skills = {skill.name: skill for skill in self._catalog.running()}
+        if name not in skills:
+            raise SkillwayError(f"There is no skill {name!r}. {suggest(name, skills)}")
+        return skills[name].text
+
+    def record_conclusion(
+        self,
+        cause: str | None = None,
+        concerns: str | None = None,
+        answer: str | None = None,
+        question: str | None = None,
+    ) -> dict[str, Any]:
+        """Record what you found: a snake_case cause, and the object that it concerns. An expert will judge it."""
+        conclusion = {"cause": cause, **({"object": concerns} if concerns else {})} if cause else None
+        return {"case": self._front.conclude(conclusion, answer, question)}
+
+    async def list_tools(self) -> list[types.Tool]:
+        return [*await super().list_tools(), *map(types.Tool.model_validate, self._passed_on.values())]
+
+    async def call_tool(self, name: str, arguments: dict[str, Any], context: Any = None) -> Any:
+        if name not in self._passed_on:
+            return await super().call_tool(name, arguments, context)
+        return await anyio.to_thread.run_sync(partial(self._pass_on, Call(name, arguments)))
+
+    def _pass_on(self, call: Call) -> types.CallToolResult:
+        """A server's own result goes back as it came, with its images and structure."""
+        servers = self._agent.tools.servers
+        if servers:
+            servers.latest.result = None
+        try:
+            text, failed = text_of(self._front.call(call)), False
+        except CallFailed as failure:
+            text, failed = str(failure), True
+        original: types.CallToolResult | None = servers.latest.result if servers else None
+        return original or types.CallToolResult(content=[types.TextContent(type="text", text=text)], is_error=failed)
+
+
+def serve_mcp(
+    workspace: Workspace, connection: Connection, in_front: bool, trust_hints: bool, user: str, role: str | None
+) -> None:
+    with Agent(with_defaults(workspace), connection) as agent:
+        for problem in agent.tools.problems:
+            warn(f"warning: {workspace.redactor().redact(problem)}")
+        passed_on = dict(agent.tools.servers.describe()) if in_front and agent.tools.servers else {}
+        actions = [Action.from_mcp(tool) for tool in passed_on.values()]
+        if actions:
+            register(
+                workspace.actions_file,
+                [each if trust_hints else each.model_copy(update={"effect": "unknown"}) for each in actions],
+                replace=False,
+            )
+        front = Front(agent, user, role)
+        try:
+            Server(agent, front, passed_on).run()
+        finally:
+            front.finish()

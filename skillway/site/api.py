@@ -1,0 +1,184 @@
+"""The endpoints for programs. Each answers only once what it was given is durable."""
+
+import os
+import zlib
+from datetime import timedelta
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Body, Depends, HTTPException, Request, Response
+from fastapi.security import HTTPBearer
+from pydantic import BaseModel, Field
+from pydantic_core import from_json
+from starlette.concurrency import run_in_threadpool
+
+from agent.agent import decide
+from skill_store.cases.labels import add_verdict
+from skill_store.cases.model import Case, Verdict
+from skill_store.importers.importing import store_cases
+from skill_store.importers.otlp import Span, spans_in
+from skill_store.importers.receiver import receive_spans
+from skill_store.live.approvals import Approval, Approvals
+from skill_store.live.result import Result
+from skill_store.live.trace import Trace
+from skill_store.times import now
+from skill_store.tools.calls import Context
+from skillway.metrics import Metrics
+from skillway.site.access import MAX_BODY
+from skillway.site.tenants import This, Visit
+
+PROTOBUF = "application/x-protobuf"
+STILL_LIVE = timedelta(minutes=15)
+"""An older trace is history: what the tools say now is no longer about it."""
+router = APIRouter(dependencies=[Depends(HTTPBearer(auto_error=False))])  # for the description; `Door` checks it
+
+
+class Question(BaseModel):
+    question: str
+    inputs: dict[str, Any] = {}
+    case: str | None = Field(None, description="Follow up on this case.")
+    user: str | None = None
+    role: str | None = None
+
+
+class Said(BaseModel):
+    case: str
+    conclusion: dict[str, Any] | str | None = Field(
+        None, description="An expert's conclusion. Needs a reviewer's token."
+    )
+    verdict: Literal["correct", "wrong"] | None = Field(None, description="On a run. Needs a reviewer's token.")
+    rating: int | None = Field(None, ge=1, le=5)
+    run: str | None = Field(None, description="Default: the latest.")
+    remedy: str | None = None
+
+
+class Decision(BaseModel):
+    decision: Literal["approve", "refuse"]
+    reason: str = ""
+
+
+class Stored(BaseModel):
+    cases: int
+    calls: int
+    refused: list[str]
+
+
+def _reviewer(this: Visit, what: str) -> None:
+    if this.visitor.role != "reviewer":
+        raise HTTPException(403, f"{what} needs a reviewer's token.")
+
+
+@router.post("/api/cases")
+def add_cases(this: This, cases: Annotated[list[Case] | Case, Body()], response: Response) -> Stored:
+    """Store cases. Sending one again adds only what is new."""
+    listed = cases if isinstance(cases, list) else [cases]
+    if any(case.expert or case.verdicts or any(run.verdict for run in case.runs) for case in listed):
+        _reviewer(this, "A case with a verdict")
+    done = store_cases(this.workspace, ((case.id, case) for case in listed))
+    response.status_code = 409 if done.problems else 200
+    return Stored(cases=done.cases, calls=done.calls, refused=list(map(str, done.problems)))
+
+
+@router.get("/api/cases/{case_id:path}", response_model=None, responses={200: {"model": Case}})
+def read_case(this: This, case_id: str) -> dict[str, Any]:
+    """One case, redacted."""
+    return this.workspace.store.case(case_id).data()
+
+
+@router.post("/api/verdicts")
+def add_verdicts(this: This, said: Said) -> list[Verdict]:
+    """Give an expert's conclusion, judge a run, or rate one."""
+    given = {
+        kind: value
+        for kind, value in (("expert", said.conclusion), ("run", said.verdict), ("rating", said.rating))
+        if value
+    }
+    if not given:
+        raise HTTPException(422, "Give a conclusion, a verdict or a rating.")
+    if given.keys() != {"rating"} or said.remedy:
+        _reviewer(this, "A verdict")
+    return [
+        add_verdict(
+            this.workspace,
+            said.case,
+            kind,
+            value,
+            this.visitor.name,
+            None if kind == "expert" else said.run,
+            said.remedy,
+        )
+        for kind, value in given.items()
+    ]
+
+
+@router.post("/api/questions")
+def ask(this: This, asked: Question) -> Result:
+    """Answer live, with the workspace's tools and model."""
+    return this.tenant.agent.ask(asked.question, asked.inputs, asked.case, asked.user or this.visitor.name, asked.role)
+
+
+@router.get("/api/approvals")
+def approvals(this: This) -> list[Approval]:
+    """The calls that wait."""
+    return Approvals(this.workspace).listed()
+
+
+@router.post("/api/approvals/{approval}")
+def decide_call(this: This, approval: str, decision: Decision) -> Result:
+    """Decide a call, and go on with its case."""
+    _reviewer(this, "An approval")
+    return decide(this.workspace, approval, decision.decision == "approve", this.visitor.name, decision.reason)
+
+
+def _decoded(body: bytes, kind: str, encoding: str) -> list[Span]:
+    from google.protobuf.json_format import MessageToDict
+    from google.protobuf.message import DecodeError
+    from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
+
+    try:
+        if encoding in ("gzip", "deflate"):
+            body = (inflater := zlib.decompressobj(zlib.MAX_WBITS | 32)).decompress(body, MAX_BODY)
+            if not inflater.eof:
+                raise HTTPException(
+                    413 if inflater.unconsumed_tail else 400,
+                    f"The body is cut short, or unpacks to over {MAX_BODY // 2**20} MB.",
+                )
+        return list(
+            spans_in(MessageToDict(ExportTraceServiceRequest.FromString(body)) if kind == PROTOBUF else from_json(body))
+        )
+    except (zlib.error, DecodeError, ValueError, KeyError, TypeError, AttributeError) as error:
+        raise HTTPException(400, f"Not an OTLP trace export: {error}") from error
+
+
+def _receive(this: Visit, body: bytes, kind: str, encoding: str) -> None:
+    workspace, spans = this.workspace, _decoded(body, kind, encoding)
+    try:
+        whole = receive_spans(workspace, spans)
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise HTTPException(400, f"A span is not as its convention has it: {type(error).__name__}") from error
+    for case, redactor in whole if workspace.settings.tools.mcp or workspace.settings.tools.python else ():
+        if case.time and now() - case.time < STILL_LIVE:
+            trace, context = (
+                Trace(workspace, case, redactor),
+                Context(workspace.tenant, this.visitor.name, os.urandom(16).hex()),
+            )
+            this.tenant.shadow(trace, context)
+
+
+@router.post("/v1/traces", openapi_extra={"requestBody": {"content": {PROTOBUF: {}, "application/json": {}}}})
+async def otlp(this: This, request: Request) -> Response:
+    """OTLP over HTTP, as protobuf or JSON, gzipped or not."""
+    kind = request.headers.get("content-type", "").partition(";")[0].strip().lower()
+    if kind not in (PROTOBUF, "application/json"):
+        raise HTTPException(415, f"Send {PROTOBUF} or application/json.")
+    await run_in_threadpool(
+        _receive, this, await request.body(), kind, request.headers.get("content-encoding", "").lower()
+    )
+    return Response(b"" if kind == PROTOBUF else b"{}", media_type=kind)
+
+
+@router.get("/metrics")
+def metrics(this: This) -> Response:
+    """In Prometheus's text format."""
+    from prometheus_client import generate_latest
+
+    return Response(generate_latest(this.tenant.summary(Metrics, None)), media_type="text/plain; version=0.0.4")

@@ -1,0 +1,85 @@
+"""A version of a skill, laid out for its reviewer."""
+
+from dataclasses import replace
+from typing import Any
+
+from replay.recorded import Recording
+from skill_store.catalog.version import Version
+from skill_store.story.dispatch import Dispatcher
+from skill_store.story.expressions import expressions_in
+from skill_store.story.language import CallStep, Conclude, HandOver, If, Pick, Steps
+from skill_store.story.skill import Skill
+from skill_store.story.words import sentence
+from skill_store.workspace import Workspace
+
+
+def flow(skill: Skill, version: Version, steps: Steps) -> list[dict[str, Any]]:
+    """The diagram's nodes, each with the number of unseen cases that went down it."""
+    nodes = []
+    for step in steps:
+        node: dict[str, Any] = {
+            "text": sentence(step),
+            "kind": "call" if isinstance(step, CallStep) else "plain",
+            "count": 0,
+        }
+        if isinstance(step, If | Pick) and step.then:
+            node |= {
+                "kind": "test",
+                "then": flow(skill, version, step.then),
+                "otherwise": flow(skill, version, step.otherwise),
+            }
+            node["count"] = sum(inner["count"] for inner in (*node["then"], *node["otherwise"]))
+        elif isinstance(step, HandOver):
+            node["kind"] = "hand-over"
+        elif isinstance(step, Conclude):
+            key = skill.story.branches[id(step)].key
+            record = (skill.records or {}).get(key)
+            gated = version.gate.branches.get(key) if version.gate else None
+            agree, disagree, cases = (record.agree, record.disagree, record.cases) if record else gated or (0, 0, [])
+            node |= {
+                "kind": "conclusion",
+                "cause": step.fields["cause"],
+                "agree": agree,
+                "disagree": disagree,
+                "cases": cases,
+            }
+            node |= {"count": agree + disagree, "confidence": record and record.confidence}
+        nodes.append(node)
+    return nodes
+
+
+def source_run(workspace: Workspace, skill: Skill, version: Version) -> tuple[str, list[dict[str, Any]]] | None:
+    """One run that it was learned from: which steps were kept, and the variable behind each of their arguments."""
+    wanted = [version.lineage.source_case] if version.lineage and version.lineage.source_case else []
+    for case in workspace.store.load(wanted):
+        recording = Recording(case, workspace.actions)
+        attempt = recording.replay(Dispatcher([replace(skill, records=None)])).attempt
+        made = {
+            id(recording.step_for(call)): step
+            for step, call in (attempt.trail if attempt else ())
+            if isinstance(step, CallStep)
+        }
+        kept = {
+            workspace.actions.key(str(each.tool), each.args): made[id(each)]
+            for each in case.calls()
+            if id(each) in made
+        }
+        rows = []
+        for step in (
+            (step for step in max(case.runs, key=lambda run: len(run.steps)).steps if step.tool) if case.runs else ()
+        ):
+            template = kept.pop(workspace.actions.key(str(step.tool), step.args), None) if step.answered else None
+            args = [
+                (name, value, list(expressions_in(template.args.get(name))) if template else [])
+                for name, value in step.args.items()
+            ]
+            rows.append(
+                {
+                    "tool": step.tool,
+                    "args": args,
+                    "kept": bool(template),
+                    "why": "failed" if step.error else "not needed",
+                }
+            )
+        return case.id, rows
+    return None

@@ -1,0 +1,139 @@
+"""The site, in a real Chromium."""
+
+import os
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from agent.agent import Agent
+from evolve.job import evolve
+from skill_store import Skillway
+from skillway.sandbox.history import question
+from skillway.sandbox.tools import READS
+from tests.billing import billing_history
+from tests.support import END, call, calls, concludes, configure, steps_in, store
+
+QUIET = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-quic",
+    "--no-first-run",
+]
+
+
+@pytest.fixture
+def browse(site):
+    if not (chromium := shutil.which("chromium")):
+        assert not os.environ.get("CI")
+        pytest.skip("Chromium is not installed")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium, args=QUIET)
+        client, trouble = site(), []
+
+        def open_page():
+            page = browser.new_page()
+            page.on("request", lambda request: request.url.startswith(client.base) or trouble.append(request.url))
+            page.on("pageerror", trouble.append)
+            page.goto(client.address)
+            return page
+
+        yield open_page
+        assert trouble == []
+
+
+def test_a_reviewer_approves_a_draft_and_a_second_gets_a_conflict(workspace, browse):
+    store(workspace, billing_history())
+    evolve(configure(workspace, gate={"hold_merges": True}), END)
+    first, second = browse(), browse()
+    assert "token" not in first.url
+    for page in (first, second):
+        page.get_by_role("link", name="1 draft").click()
+        page.get_by_role("link", name="Review").click()
+    expect(first.locator(".node.conclusion")).to_have_count(5)
+    expect(first.locator(".source del").first).to_be_visible()
+    expect(first.locator(".variable", has_text="$order_id")).to_be_visible()
+    first.get_by_text("Change in behaviour").click()
+    expect(first.get_by_role("cell", name="handed over").first).to_be_visible()
+    first.get_by_role("button", name="Approve").click()
+    expect(first.locator("h1")).to_contain_text("active")
+    second.get_by_label("Reason").fill("I doubt it")
+    second.get_by_role("button", name="Reject").click()
+    expect(second.locator("h1")).to_have_text("Someone else got there first")
+    first.get_by_role("button", name="Pin").click()
+    first.get_by_label("Reason").fill("Not yet")
+    first.get_by_role("button", name="Roll back").click()
+    expect(first.locator("h1")).to_contain_text("rolled back")
+    assert [(each["actor"], each["action"]) for each in workspace.catalog.history()[1:]] == [
+        ("tester", name) for name in ("approved", "pinned", "rolled back")
+    ]
+
+
+def test_cases_are_labelled_by_keyboard_and_their_text_stays_text(workspace, browse):
+    hostile = '<img src=x onerror="document.title=1"><script>document.title=1</script> 支付失败'
+    run = {"steps": [call("look", hostile)], "conclusion": {"cause": "a_guess"}}
+    store(
+        workspace, [{"id": f"a/b?{n}", "time": f"2026-02-0{n}", "question": hostile, "runs": [run]} for n in (1, 2, 3)]
+    )
+    page = browse()
+    page.get_by_role("link", name="Cases", exact=True).click()
+    page.wait_for_load_state()
+
+    def press(key, lands_on):
+        page.keyboard.press(key)
+        expect(page.locator("h1")).to_have_text(lands_on)
+        page.wait_for_load_state()
+
+    press("n", "Case a/b?3")
+    expect(page.locator(".question")).to_have_text(hostile)
+    expect(page.locator("main img, main script")).to_have_count(0)
+    press("c", "Case a/b?2")
+    page.keyboard.press("w")
+    page.keyboard.type("card_expired\tcard/7")
+    press("Enter", "Case a/b?1")
+    assert [workspace.store.case(f"a/b?{n}").truth for n in (3, 2)] == [
+        {"cause": "a_guess"},
+        {"cause": "card_expired", "object": "card/7"},
+    ]
+    page.get_by_role("link", name="Cases", exact=True).click()
+    page.get_by_label("Search").fill("CARD_exp")
+    page.get_by_role("button", name="Filter").click()
+    expect(page.locator("td a")).to_have_text(["a/b?2"])
+
+
+def test_a_paused_call_is_approved_from_the_inbox(shop, server, browse):
+    server.script = lambda prompt: (
+        concludes("stuck_feed", [done[0]])
+        if (done := [s["step"] for s in steps_in(prompt) if "output" in s])
+        else calls("reset_feed", user_id="u-10000")
+    )
+    with Agent(configure(shop, model=server.model)) as agent:
+        paused = agent.ask("Reset this feed")
+    page = browse()
+    page.get_by_role("link", name="Inbox").click()
+    expect(page.locator("#approvals")).to_contain_text('reset_feed(user_id="u-10000")')
+    page.get_by_role("button", name="Approve").click(timeout=90_000)
+    expect(page.locator("main")).to_contain_text('"reset": true')
+    assert [step.tool for step in shop.store.case(paused.case).calls()] == ["reset_feed"]
+
+
+def test_an_incomplete_replay_blocks_its_skill_until_a_person_closes_the_investigation(shop, browse):
+    skillway = Skillway(tools=READS)
+    intact, damaged = (skillway.highway(question(number)) for number in (192, 193))
+    shop.store.drain()
+    with shop.store.open() as db:
+        db.execute("DELETE FROM store.steps WHERE case_id = ? AND n = 1", [damaged.case])
+    page = browse()
+    page.get_by_role("link", name="Cases", exact=True).click()
+    page.get_by_role("link", name=intact.case).click()
+    expect(page.locator("pre mark", has_text="TIDE")).to_be_visible()
+    page.go_back()
+    page.get_by_role("link", name=damaged.case).click()
+    expect(page.locator(".notice.bad")).to_contain_text("incomplete: step 2 is missing")
+    assert skillway.highway(question(192)).path == "handover"
+    page.get_by_role("link", name="Inbox").click()
+    page.get_by_label("What you found").fill("A bad restore")
+    page.get_by_role("button", name="Close").click()
+    expect(page.locator("#investigations")).to_contain_text("None is open")
+    assert skillway.highway(question(192)).path == "highway"
