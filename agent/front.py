@@ -34,6 +34,7 @@ class Front:
             self.finish()
             self._live = self._desk.open(UNSTATED, {}, self._agent.tools, user=self._user, role=self._role)
         self._last, self._live.trace.run.path = time.monotonic(), ACTOR
+        self._live.guard.actions = self._agent.workspace.actions
         self._live.guard.restart()  # the host bounds its own loop
         return self._live
 
@@ -86,7 +87,8 @@ class Front:
             return False
         if (approval := self._desk.approvals.get(asked.id)).status == "pending":
             raise CallFailed(
-                f"{call.tool} is not declared read-only, so it was not called. It awaits approval {approval.id}; once a person has given that, make the same call again."
+                f"{call.tool} is not declared read-only, so it was not called. It awaits approval {approval.id}; "
+                f"once a person has given that, make the same call again."
             )
         del self._asked[key]
         if approval.status != "approved":

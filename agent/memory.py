@@ -55,7 +55,8 @@ class Memory:
 def daily_digest(workspace: Workspace, end: datetime, agent: str | None = None) -> dict[str, str]:
     """For each case of the day before `end`, its last few notes. The night reads every agent's."""
     rows = workspace.state.run(
-        "SELECT case_id, text FROM memories WHERE tenant = ? AND agent = coalesce(?, agent) AND time BETWEEN ? AND ? ORDER BY id",
+        "SELECT case_id, text FROM memories WHERE tenant = ? AND agent = coalesce(?, agent) AND time BETWEEN ? "
+        "AND ? ORDER BY id",
         *(workspace.tenant, agent, stamp(end - timedelta(days=1)), stamp(end)),
     )
     notes: dict[str, list[str]] = {}

@@ -30,7 +30,8 @@ class Think(dspy.Signature):  # type: ignore[misc]
     tool: str = dspy.OutputField(desc="For call: the tool's name")
     arguments: str = dspy.OutputField(desc="For call: a JSON object")
     cause: str = dspy.OutputField(
-        desc="For conclude: a known cause if one fits, or else a new snake_case name; empty if the question asks for no cause"
+        desc="For conclude: a known cause if one fits, or else a new snake_case name; "
+        "empty if the question asks for no cause"
     )
     concerns: str = dspy.OutputField(
         desc='For conclude: the other fields as a flat JSON object, such as {"object": "kind/name"}'

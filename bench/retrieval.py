@@ -39,8 +39,10 @@ def quality(docs: Path, embeddings: str | None, tuning: bool = False) -> dict[st
         found = [(search(question, ["docs"], count=3), titles) for question, titles in asked]
         unsure = sum(search(question, ["docs"]).confidence < floor for question in uncovered)
     return {
-        "right section in the top three": f"{sum(any(hit.passage.title in titles for hit in each.hits) for each, titles in found)}/{len(asked)}",
-        "covered questions at or over the threshold": f"{sum(each.confidence >= floor for each, _ in found)}/{len(asked)}",
+        "right section in the top "
+        "three": f"{sum(any(hit.passage.title in titles for hit in each.hits) for each, titles in found)}/{len(asked)}",
+        "covered questions at or over the "
+        "threshold": f"{sum(each.confidence >= floor for each, _ in found)}/{len(asked)}",
         "uncovered questions under it": f"{unsure}/{len(uncovered)}",
     }
 

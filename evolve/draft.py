@@ -152,6 +152,7 @@ def lineage(story: Story, solved: Sequence[tuple[Solved, Attempt]], cases: int) 
     """What was pruned, and which identifiers became which variables."""
     calls = [sum(isinstance(step, CallStep) for step, _ in attempt.trail) for _, attempt in solved]
     runs = [(length, kept) for (each, _), kept in zip(solved, calls, strict=True) for length in each.run_lengths]
+    saved = [max(each.run_lengths, default=0) - kept for (each, _), kept in zip(solved, calls, strict=True)]
     found: dict[str, Variable] = {}
     for _, attempt in solved:
         origins = {name: "the conversation" if name in story.from_question else "an input" for name in story.needs}
@@ -178,5 +179,5 @@ def lineage(story: Story, solved: Sequence[tuple[Solved, Attempt]], cases: int) 
         steps_after=round(fmean(calls), 1),
         pruned=sum(max(0, length - kept) for length, kept in runs),
         variables=list(found.values()),
-        source_case=max(solved, key=lambda pair: max(pair[0].run_lengths, default=0))[0].recording.case.id,
+        source_case=solved[saved.index(max(saved))][0].recording.case.id,
     )

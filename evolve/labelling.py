@@ -88,7 +88,7 @@ def _for_new_kinds(cases: list[Recording]) -> list[Offer]:
             replayable = any(step.answered for step in case.calls())
             worth = len(group) / (TO_LEARN + 5) / (1 + place // TO_LEARN * 4) if replayable else 0
             why = (
-                f"one of {len(group)} alike that no skill answers"
+                "no skill answers it" + f" or {len(group) - 1} like it" * (len(group) > 1)
                 if replayable
                 else "has no recorded call to learn from"
             )

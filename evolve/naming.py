@@ -53,6 +53,6 @@ def description(story: Story) -> str:
         case (NoneOf(where=str(where)),) if call:
             when = f"{call.name} from {call.tool} has no row where {condition(where)}"
         case _:
-            when = f"a question is about {' or '.join(story.about)}" if story.about else "a case is to be diagnosed"
+            when = f"a question mentions {' or '.join(story.about)}" if story.about else "a case is to be diagnosed"
             when += f" and gives {', '.join(story.needs)}" if story.needs else ""
     return f"Use when {when}. Finds the cause, or hands over.".replace("`", "").replace("row.", "")

@@ -119,6 +119,10 @@ class Origins:
         return found
 
 
+MAX_OFFSET = 100 * 86400
+"""A time further than this from the case's is a fact of its own, such as a birthday."""
+
+
 def _from_time(value: Any, time: datetime) -> Iterator[str]:
     """A time is an offset from the case's time, written as the tool takes it."""
     if not re.fullmatch(r"\d{4}-\d\d-\d\d(T[\d:.]+Z)?|1\d{9}", text := str(value)):
@@ -129,6 +133,8 @@ def _from_time(value: Any, time: datetime) -> Iterator[str]:
         seconds = int(
             (moment - (time.replace(hour=0, minute=0, second=0, microsecond=0) if is_date else time)).total_seconds()
         )
+        if abs(seconds) > MAX_OFFSET:
+            return
         span = next(
             f"{abs(seconds) // size}{unit}" for size, unit in ((3600, "h"), (60, "m"), (1, "s")) if not seconds % size
         )

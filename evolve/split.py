@@ -20,7 +20,7 @@ class Split:
 
 
 def split(cases: Sequence[Recording], window: Window, shaping: Mapping[str, str], hold: Collection[str] = ()) -> Split:
-    """`shaping` cases can no longer be evidence, so they are learned from. The cases in `hold` are kept for the gate."""
+    """`shaping` cases can no longer be evidence, so they are learned from. Those in `hold` are kept for the gate."""
     shaped = set(shaping.values())
     by_cause: dict[str, list[Recording]] = defaultdict(list)
     for each in sorted(cases, key=lambda each: (each.case.latest, each.case.id)):

@@ -36,7 +36,8 @@ _KINDS = {
     r"|\b(eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)|\b(?:sk|rk|gh[pousr]|github_pat|glpat|xox[abprs])[-_]([\w-]{16,})"
     r"|\b(?:AKIA|ASIA)([A-Z0-9]{16})\b|\bAIza([\w-]{35})",
     "password": rf"(?i:{_PASSWORD}){_ASSIGNED}{_VALUE}|--password +{_VALUE}",
-    "token": rf"(?i:{_TOKEN}){_ASSIGNED}{_VALUE}|(?i:password|token|api key) is +{_VALUE}|--(?:token|api-key) +{_VALUE}",
+    "token": rf"(?i:{_TOKEN}){_ASSIGNED}{_VALUE}|(?i:password|token|api key) is +{_VALUE}|--(?:token|api-key) "
+    rf"+{_VALUE}",
     "email": r"([\w.+-]+@[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)*\.[A-Za-z]{2,})\b",
     "phone": r"(\+\d{1,3}(?:[ -]?\d){8,12})\b|(\(\d{3}\) ?\d{3}-\d{4})\b|\b(\d{3}-\d{2,3}-\d{4}|1[3-9]\d{9})\b",
     "card": r"\b([3-6]\d{3}(?:[ -]?\d){11,12})\b",

@@ -10,8 +10,10 @@ ALARM = re.compile(
     r"|错误|失败|异常|超时|拒绝|无法|不足|过期|无效|告警"
 )
 _GREETING = re.compile(
-    r"(?i)(\W|hi|hello|hey|there|team|all|folks|good (morning|afternoon|evening)|morning|anyone( here| around)?|are you there"
-    r"|(i )?(need|have) (some help|help|a (quick )?question)|quick question|can you help( me)?|你好|您好|在吗|在不在|请问|有人吗|哈喽)*+"
+    r"(?i)(\W|hi|hello|hey|there|team|all|folks|good (morning|afternoon|evening)|morning|anyone( here| around)?|are "
+    r"you there"
+    r"|(i )?(need|have) (some help|help|a (quick )?question)|quick question|can you help( me)?|你好|您好|在吗|在不在"
+    r"|请问|有人吗|哈喽)*+"
 )
 STOP_WORDS = frozenset(
     [

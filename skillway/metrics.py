@@ -39,7 +39,8 @@ class Metrics:
             )
             self.days = query(
                 """SELECT time::DATE AS day, count(DISTINCT case_id) AS cases,
-                          count(DISTINCT case_id) FILTER (by_highway) AS answered, count(*) FILTER (by_highway) AS answers,
+                          count(DISTINCT case_id) FILTER (by_highway) AS answered,
+                          count(*) FILTER (by_highway) AS answers,
                           coalesce(sum(calls) FILTER (path = 'highway'), 0) AS calls
                    FROM (SELECT case_id, calls, path, path = 'highway' AND conclusion NOT NULL AS by_highway, tenant
                          FROM store.runs) JOIN store.cases USING (tenant, case_id)
@@ -48,9 +49,11 @@ class Metrics:
                 *(workspace.tenant, DAYS),
             )
             judged = query(
-                """SELECT time::DATE AS day, avg(coalesce(verdict = 'correct', json_contains(r.conclusion, c.conclusion))::INT) AS agreement
+                """SELECT time::DATE AS day,
+                       avg(coalesce(verdict = 'correct', json_contains(r.conclusion, c.conclusion))::INT) AS agreement
                    FROM runs r JOIN cases c ON c.id = case_id
-                   WHERE path = 'highway' AND r.conclusion NOT NULL AND (verdict NOT NULL OR cause NOT NULL) GROUP BY ALL"""
+                   WHERE path = 'highway' AND r.conclusion NOT NULL AND (verdict NOT NULL OR cause NOT NULL)
+                   GROUP BY ALL"""
             )
         # What a case costs without Highway is taken from the runs that did without it.
         others = [row for row in self.paths if row["path"] not in ("highway", "handover")]

@@ -30,17 +30,20 @@ _STATED = re.compile(
     rf"(?i)\s*(?:(?:actually|sorry|其实|不对)[,，]?\s*)?(?:the\s+)?({'|'.join(_LABELS.values())}){_IS}(.+?)[\s.。]*"
 )
 _CUSTOMER = re.compile(
-    r"\b[Cc](?:ustomer|lient) ((?:[A-Z][\w&-]*)(?: [A-Z][\w&-]+)*)|客户\s*[“\"]?([A-Za-z0-9]+|[\u3400-\u9fff]{2,8}?(?:公司|科技|集团|银行)|[\u3400-\u9fff]{2,8}?(?=反馈|报告|反映))"
+    r"\b[Cc](?:ustomer|lient) ((?:[A-Z][\w&-]*)(?: "
+    r"[A-Z][\w&-]+)*)|客户\s*[“\"]?([A-Za-z0-9]+|[\u3400-\u9fff]{2,8}?(?:公司|科技|集团|银行)|[\u3400-\u9fff]{2,8}?(?=反馈|报告|反映))"
 )
 _TIME = re.compile(
-    r"(?i)\d{4}[-/]\d\d?[-/]\d\d?(?:[T ]\d\d?:\d\d(?::\d\d)?Z?)?|(?<![\w.:])\d\d?:\d\d(?::\d\d)?|\b(?:yesterday|today|last night|this morning)\b|昨[天晚]|今[天早]|\d+月\d+日",
+    r"(?i)\d{4}[-/]\d\d?[-/]\d\d?(?:[T ]\d\d?:\d\d(?::\d\d)?Z?)?|(?<![\w.:])\d\d?:\d\d(?::\d\d)?|\b(?:yesterday"
+    r"|today|last night|this morning)\b|昨[天晚]|今[天早]|\d+月\d+日",
     re.ASCII,
 )
 _VERSION = re.compile(
     r"(?i)(?:\bv|(?:version|版本|sdk)\s*v?)(\d+\.\d+(?:\.\d+)?)|(?<![\w.])(\d+\.\d+\.\d+)(?![\w.]\d)", re.ASCII
 )
 _CODE = re.compile(
-    r"""(?i:error[ _]?code|error|code|errno|错误码|报错)["'\s:：=#为是]*(-?\d{3,6})\b|\b(E\d{3,6}|(?:E|ERR)_[A-Z0-9_]+)\b""",
+    r"""(?i:error[ _]?code|error|code|errno|错误码|报错)["'\s:：=#为是]*(-?\d{3,6})\b"""
+    r"""|\b(E\d{3,6}|(?:E|ERR)_[A-Z0-9_]+)\b""",
     re.ASCII,
 )
 _ID = re.compile(r"(?<![\w./-])(?=[\w-]*\d)[A-Za-z][\w-]{3,}(?![\w.(]\w)|(?<![\w.:-])\d{6,}\b", re.ASCII)
@@ -83,7 +86,7 @@ class Intake:
         self.signals, self.products = intent_signals(references), products(references)
 
     def intent_of(self, text: str) -> Intent | None:
-        """The intent with the most matching text. A symptom is mentioned whatever is wanted, so it counts for little."""
+        """The intent with the most matching text. A symptom is mentioned whatever is wanted, so it counts little."""
         scores = {
             intent: sum(len(signal.encode()) for signal in signals if says(text.casefold(), signal))
             / (8 if intent == "troubleshoot" else 1)

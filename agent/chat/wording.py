@@ -3,13 +3,16 @@
 import re
 
 YES = re.compile(
-    r"(?i)(y|yes|yep|ok|okay|sure|correct|confirm(ed)?|right|that'?s (it|right)|go ahead|是的?|对的?|好的?|可以|确认|没错|同意)([\s,，]*(thanks|thank you|please|谢谢))?[\s.!。！]*"
+    r"(?i)(y|yes|yep|ok|okay|sure|correct|confirm(ed)?|right|that'?s (it|right)|go ahead|是的?|对的?|好的?|可以|确认"
+    r"|没错|同意)([\s,，]*(thanks|thank you|please|谢谢))?[\s.!。！]*"
 )
 NO = re.compile(
-    r"(?is)(?:(?:n|no|nope|wrong|not that|skip)(?=\s*(?:$|[,.!;:]))|不是|不对|不要|不用|不行|否|跳过|不(?=\s*$|[，。！]))[\s,.!;:，。！]*(?P<rest>.*)"
+    r"(?is)(?:(?:n|no|nope|wrong|not that|skip)(?=\s*(?:$|[,.!;:]))|不是|不对|不要|不用|不行|否|跳过|不(?=\s*$"
+    r"|[，。！]))[\s,.!;:，。！]*(?P<rest>.*)"
 )
 STOP = re.compile(
-    r"(?is)(?:(?:please )?(?:stop|halt|wait|cancel)(?: (?:it|now|please))?(?=\s*(?:$|[,.!;:]))|(?:停止|暂停|停下|停一下|停|别查了)(?=\s*$|[，。！,]))[\s,.!;:，。！]*(?P<rest>.*)"
+    r"(?is)(?:(?:please )?(?:stop|halt|wait|cancel)(?: (?:it|now|please))?(?=\s*(?:$|[,.!;:]))|(?:停止|暂停|停下"
+    r"|停一下|停|别查了)(?=\s*$|[，。！,]))[\s,.!;:，。！]*(?P<rest>.*)"
 )
 GO_ON = re.compile(r"(?i)(continue|go on|carry on|resume|继续)[\s.!。！]*")
 
@@ -81,12 +84,14 @@ _WORDS = {
     "stopped": ("Stopped. Say `continue`, or give a new direction.", "已停止。请说“继续”，或给出新方向。"),
     "not that": ("Understood: that is not it.", "明白，不是这个。"),
     "offer tool": (
-        "No catalogued action fits. The connected tool {} may help, as it speaks of {}{}. Allow it for this case? (yes/no)",
+        "No catalogued action fits. The connected tool {} may help, as it speaks of {}{}. "
+        "Allow it for this case? (yes/no)",
         "目录中没有合适的动作。已连接的工具 {} 可能有用，因为它涉及“{}”{}。是否允许在本工单中使用？（是/否）",
     ),
     "says it reads": ("; its server says that it only reads", "；其服务声明它是只读的"),
     "offer skill": (
-        "No catalogued action fits. The installed skill {} may help, as it speaks of {}. Follow it for this case? (yes/no)",
+        "No catalogued action fits. The installed skill {} may help, as it speaks of {}. "
+        "Follow it for this case? (yes/no)",
         "目录中没有合适的动作。已安装的技能 {} 可能有用，因为它涉及“{}”。是否在本工单中参考？（是/否）",
     ),
     "gap": (
@@ -101,7 +106,8 @@ _WORDS = {
     "limit": ("I must hand this to a person: {}.", "需要转交人工：{}。"),
     "summary": ("Closed. {} -> {}\nEvidence: {}", "工单已结束。{} -> {}\n证据：{}"),
     "ask entry": (
-        "{} helped. Here is a catalog entry for it. Edit {}, or say `guidance: ...`.\n\n{}\nAppend it to the action catalog? (yes/no)",
+        "{} helped. Here is a catalog entry for it. Edit {}, or say `guidance: ...`.\n\n{}\n"
+        "Append it to the action catalog? (yes/no)",
         "{} 起了作用，以下是它的目录条目草稿。可编辑 {}，或说“说明：…”。\n\n{}\n是否追加到动作目录？（是/否）",
     ),
     "appended": ("Added to the action catalog.", "已追加到动作目录。"),

@@ -73,7 +73,10 @@ class Library:
                 read = Read()
                 for skill in workspace.catalog.running():
                     causes = sorted({branch.conclude.fields["cause"] for branch in skill.story.branches.values()})
-                    text = f"{skill.description}\nCalls: {', '.join(sorted(skill.story.tools))}\nConcludes: {', '.join(causes)}"
+                    text = (
+                        f"{skill.description}\nCalls: {', '.join(sorted(skill.story.tools))}\nConcludes: "
+                        f"{', '.join(causes)}"
+                    )
                     read.add(source, "skill", skill.name, "", text)
                     read.edges += [(skill.name, "calls", tool) for tool in skill.story.tools]
                     read.edges += [(skill.name, "concludes", cause) for cause in causes]
@@ -119,7 +122,10 @@ class Library:
         return self.searcher.search(query, shelves, strategy, count, external)
 
     def search_knowledge(self, query: str) -> dict[str, Any]:
-        """Search the team's docs, tables, glossary, playbooks and solved cases. If `failed` is true, they do not cover the query."""
+        """Search the team's docs, tables, glossary, playbooks and solved cases.
+
+        If `failed` is true, they do not cover the query.
+        """
         settings, context = self._workspace.settings.knowledge, call_context()
         with ThreadPoolExecutor(3) as pool:
             searches = [pool.submit(self.search, query, context, [shelf], count=4) for shelf in ("docs", "playbooks")]

@@ -109,7 +109,8 @@ _ASKING = frozenset(
     ]
 )
 _PARTICLES = re.compile(
-    r"(?i)\bhow (long|large|big|far|soon)\b|\bmeans?\b|什么意思|为什么|什么|怎么|如何|哪里|哪些|多久|多少|是否|可以|请问|错误码|[的了吗呢啊吧是在和与及或把被我你他她它]"
+    r"(?i)\bhow (long|large|big|far|soon)\b|\bmeans?\b|什么意思|为什么|什么|怎么|如何|哪里|哪些|多久|多少|是否|可以"
+    r"|请问|错误码|[的了吗呢啊吧是在和与及或把被我你他她它]"
 )
 _NAME = re.compile(
     r"[A-Za-z]\w*_\w+|[A-Za-z][a-z\d]*(?:[A-Z][a-z\d]+)+|[A-Z][A-Z\d]{2,}(?:-\d+)?|(?<![\w.])\d{3,6}(?![\w.]\d)",

@@ -4,6 +4,7 @@ import contextlib
 import io
 import re
 import tempfile
+import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -169,6 +170,7 @@ class Symbols:
         root, quiet = Path(paths[0].anchor), io.StringIO()
         with (
             tempfile.TemporaryDirectory() as cache,
+            warnings.catch_warnings(action="ignore"),
             contextlib.redirect_stdout(quiet),
             contextlib.redirect_stderr(quiet),
         ):

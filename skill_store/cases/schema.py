@@ -60,7 +60,8 @@ VIEWS = {
         FROM store.cases
         LEFT JOIN (SELECT case_id, arg_max(value, rank) AS expert, arg_max_null(cause, rank) AS said,
                           max(time) AS labelled_at
-                   FROM (SELECT *, epoch_us(time)::HUGEINT * 9223372036854775807 + seq AS rank FROM verdicts WHERE kind = 'expert')
+                   FROM (SELECT *, epoch_us(time)::HUGEINT * 9223372036854775807 + seq AS rank
+                         FROM verdicts WHERE kind = 'expert')
                    GROUP BY ALL) USING (case_id)
         LEFT JOIN (SELECT case_id, arg_max(conclusion, seq) AS judged, judged->>'cause' AS judged_cause,
                           max(judged_at) AS judged_at

@@ -33,7 +33,8 @@ def find_cases(
 def next_unlabelled(store: Store, after: str) -> str | None:
     """The next older case that nobody has judged; past the oldest, the latest again."""
     rows = store.query(
-        """SELECT case_id FROM store.cases ANTI JOIN (FROM store.verdicts WHERE kind != 'rating') USING (tenant, case_id)
+        """SELECT case_id FROM store.cases
+           ANTI JOIN (FROM store.verdicts WHERE kind != 'rating') USING (tenant, case_id)
            WHERE tenant = $1 AND case_id != $2 AND merged_into IS NULL
            ORDER BY (time, case_id) < (SELECT (time, case_id) FROM store.cases WHERE tenant = $1 AND case_id = $2) DESC,
                     time DESC, case_id DESC LIMIT 1""",

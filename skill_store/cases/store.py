@@ -44,7 +44,8 @@ SELECT = {
     "runs": f"SELECT case_id, run_id, body FROM store.runs WHERE {_IN} ORDER BY seq",
     "steps": f"SELECT case_id, run_id, body FROM store.steps WHERE {_IN} ORDER BY n",
     "verdicts": f"""SELECT case_id, kind, run_id, value, source, author, time
-                    FROM store.verdicts JOIN (SELECT case_id, time AS raised FROM store.cases WHERE {_IN}) USING (case_id)
+                    FROM store.verdicts
+                    JOIN (SELECT case_id, time AS raised FROM store.cases WHERE {_IN}) USING (case_id)
                     WHERE tenant = $1 ORDER BY coalesce(time, raised), seq""",
     "recorded": f"SELECT case_id, block FROM store.recorded WHERE {_IN}",
 }

@@ -95,7 +95,8 @@ class Catalog:
 
         rows = self._rows(
             """SELECT text FROM versions v JOIN skills USING (tenant, name)
-               WHERE tenant = ? AND status = 'waiting' AND NOT disabled AND json_extract(record, '$.gate.missing') != '{}'
+               WHERE tenant = ? AND status = 'waiting' AND NOT disabled
+               AND json_extract(record, '$.gate.missing') != '{}'
                  AND seq = (SELECT max(seq) FROM versions WHERE (tenant, name) = (v.tenant, v.name)) ORDER BY name"""
         )
         return [parse_skill(text) for (text,) in rows]
@@ -147,7 +148,8 @@ class Catalog:
         rows = self._rows(
             """SELECT s.name, s.active, pinned, disabled, active.branches, latest.digest, latest.status FROM skills s
                LEFT JOIN versions active ON (active.tenant, active.name, active.digest) = (s.tenant, s.name, s.active)
-               JOIN versions latest ON latest.seq = (SELECT max(seq) FROM versions WHERE (tenant, name) = (s.tenant, s.name))
+               JOIN versions latest
+                 ON latest.seq = (SELECT max(seq) FROM versions WHERE (tenant, name) = (s.tenant, s.name))
                WHERE s.tenant = ? ORDER BY s.name"""
         )
         listed, blocked = [], self.blocked()
@@ -278,7 +280,10 @@ class Catalog:
     def withdraw(self, skill: Skill, spent: dict[str, str], actor: str, reason: str) -> None:
         with self._state.transaction():
             self._swap(skill.name, skill.digest, None, "withdrawn")
-            sql = "UPDATE versions SET record = json_set(record, '$.spent', json(?4)) WHERE (tenant, name, digest) = (?1, ?2, ?3)"
+            sql = (
+                "UPDATE versions SET record = json_set(record, '$.spent', json(?4)) WHERE (tenant, name, "
+                "digest) = (?1, ?2, ?3)"
+            )
             self._rows(sql, skill.name, skill.digest, json.dumps(spent))
             self.audit(actor, "withdrawn", skill.name, skill.digest, reason)
         self.check_out(skill.name)

@@ -124,7 +124,8 @@ class Log:
     tools: list[Any]
 
     def case(self) -> Case:
-        made_up = f"chat-{digest([[repr(event) for event in self.events], self.attributes, str(self.time), self.verdict])[:16]}"
+        content = [[repr(event) for event in self.events], self.attributes, str(self.time), self.verdict]
+        made_up = f"chat-{digest(content)[:16]}"
         return case_of(self.id or made_up, self.events, self.time, self.verdict, self.attributes)
 
 

@@ -94,7 +94,9 @@ def marks(attempt: Attempt) -> Iterator[tuple[Call, Callable[[str], bool]]]:
                         patterns.append(views.phrase_pattern(str(evaluate(phrase, attempt.scope))).pattern)
                     else:
                         paths = evaluate(f"[{match['paths']}]", attempt.scope) if match["paths"] else [subject]
-                        patterns += [rf'^[\s"-]*{re.escape(path.rpartition(".")[2])}"?:' for path in paths]
+                        sought = re.search(rf"({STRING}|{_PATH}) in $", match.string[: match.start()])
+                        value = rf"\W*{re.escape(str(evaluate(sought[1], attempt.scope)))}" if sought else ""
+                        patterns += [rf'^[\s"-]*{re.escape(path.rpartition(".")[2])}"?:{value}' for path in paths]
         for pick, row in attempt.trail:
             if isinstance(pick, Pick) and row is not None and step.name in variables(pick.rows):
                 cells = [str(cell) for _, cell in views.leaves(row)]

@@ -64,7 +64,10 @@ class Skill:
 
 def write_skill(name: str, description: str, story: Story) -> Skill:
     description = re.sub(r"-{3,}", "-", inert(description)).replace("<", "(").replace(">", ")")[:MAX_DESCRIPTION]
-    front = f"name: {json.dumps(name) if name[0].isdigit() else name}\ndescription: {json.dumps(description, ensure_ascii=False)}"
+    front = (
+        f"name: {json.dumps(name) if name[0].isdigit() else name}\ndescription: "
+        f"{json.dumps(description, ensure_ascii=False)}"
+    )
     body = f"# {name}\n\n{describe(story)}\n\n## Story\n\n```yaml\n{write_story(story)}```\n"
     return parse_skill(f"---\n{front}\n---\n\n{body}")
 

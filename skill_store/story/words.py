@@ -36,8 +36,8 @@ _FORMS = [
         rf"!differ\(({_SUBJECT}), {_TEXT}, {_TEXT}\)": "in {0}, {1} does not differ from {2}",
         rf"numbers\(({_SUBJECT}), {_TEXT}\)\.exists\(n, n {_SIGN} (\S+)\)": "{0} says {1} where the number {sign} {3}",
         rf"values\(({_SUBJECT}), {_TEXT}\)\.exists\(n, n {_SIGN} (\S+)\)": "some {1} in {0} {sign} {3}",
-        rf"({STRING}|\w+) in values\(({_SUBJECT}), {_TEXT}\)": "some {2} in {1} is {0}",
-        rf"!\(({STRING}|\w+) in values\(({_SUBJECT}), {_TEXT}\)\)": "no {2} in {1} is {0}",
+        rf"({STRING}|{_SUBJECT}|\w+) in values\(({_SUBJECT}), {_TEXT}\)": "some {2} in {1} is {0}",
+        rf"!\(({STRING}|{_SUBJECT}|\w+) in values\(({_SUBJECT}), {_TEXT}\)\)": "no {2} in {1} is {0}",
         rf"(?:number|ratio)\(({_SUBJECT})\) {_SIGN} (\S+)": "{0}, as a number, {sign} {2}",
         rf"size\(({_SUBJECT})\) {_SIGN} (\S+)": "the size of {0} {sign} {2}",
         rf"({_SUBJECT}) {_SIGN} ({STRING}|\S+)": "{0} {sign} {2}",
@@ -51,7 +51,8 @@ def inert(text: str) -> str:
 
 
 def code(value: Any) -> str:
-    return f"`{inert(text_of(value)) or ' '}`"
+    text = re.sub("!$", "！", inert(text_of(value)))  # a host runs what follows an exclamation mark and a backtick
+    return f"`{text or ' '}`"
 
 
 def condition(text: str) -> str:

@@ -26,7 +26,7 @@ def import_(
     tools: Annotated[Path | None, typer.Option(help="An MCP tools/list result to register.")] = None,
     as_json: Json = False,
 ) -> None:
-    """Store cases, message logs, spans and other agents' traces. A record that cannot be read is named, and the rest are stored."""
+    """Store cases, message logs, spans and other agents' traces. A broken record is named; the rest are stored."""
     from skill_store.importers.formats import Reader
     from skill_store.importers.importing import store_cases
     from skill_store.tools.actions import read_tools_list, register

@@ -52,7 +52,8 @@ def add(
         warn(f"skipped: {problem}")
     others = f"; {done.other_kinds} files of other kinds were passed over" * bool(done.other_kinds)
     say_json(asdict(done)) if as_json else say(
-        f"Indexed {done.passages} passages of {done.files} files; {done.unchanged} unchanged, {done.removed} removed{others}."
+        f"Indexed {done.passages} passages of {done.files} files; {done.unchanged} unchanged, "
+        f"{done.removed} removed{others}."
     )
     raise typer.Exit(bool(done.skipped) and not (done.files or done.unchanged))
 
@@ -104,7 +105,8 @@ def search(
         return
     for hit in found.hits:
         say(
-            f"{hit.score:.2f}  {hit.passage.title}  ({hit.passage.source}:{hit.passage.line}, {hit.passage.id})\n      {hit.passage.at('line')}"
+            f"{hit.score:.2f}  {hit.passage.title}  ({hit.passage.source}:{hit.passage.line}, {hit.passage.id})\n"
+            f"      {hit.passage.at('line')}"
         )
     lacking = (
         f"; nothing found speaks of: {', '.join(found.missing)}"

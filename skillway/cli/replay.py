@@ -109,7 +109,8 @@ def _say_rows(rows: Iterable[dict[str, Any]], as_json: bool) -> None:
     ]
     say_table(["CASE", "OUTCOME", "SKILL", "CALLS", "RESULT", "EXPERT"], table)
     say(
-        f"\n{len(table)} cases: {', '.join(f'{count} {name}' for name, count in Counter(row[1] for row in table).most_common())}"
+        f"\n{len(table)} cases: "
+        f"{', '.join(f'{count} {name}' for name, count in Counter(row[1] for row in table).most_common())}"
     )
 
 

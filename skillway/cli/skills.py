@@ -53,7 +53,8 @@ def show(reference: Reference, as_json: Json = False) -> None:
         say(f"  {line}")
     for each in examples:
         say(
-            f"\n{each['cause']}: {each['agree']} agree, {each['disagree']} disagree, confidence {each['confidence']:.2f}"
+            f"\n{each['cause']}: {each['agree']} agree, {each['disagree']} disagree, "
+            f"confidence {each['confidence']:.2f}"
         )
         for line in [f"In case {each['case']}:", *each["evidence"]] if each["case"] else ():
             say(f"  {line}")

@@ -31,7 +31,10 @@ def day_line(day: Day) -> str:
     total = totals([day])
     filled = round(total["highway_share"] * BAR)
     share = f"{_percent(total['highway_share']):>7} {'#' * filled}{'.' * (BAR - filled)}"
-    return f"{day.date}  {day.cases:5}  {share}  {_percent(total['agreement']):>5}  {total['calls_saved']:11}  {day.skills:6}  {', '.join(day.merged)}".rstrip()
+    return (
+        f"{day.date}  {day.cases:5}  {share}  {_percent(total['agreement']):>5}  {total['calls_saved']:11}  "
+        f"{day.skills:6}  {', '.join(day.merged)}"
+    ).rstrip()
 
 
 def last_week(days: Sequence[Day]) -> list[Day]:

@@ -74,7 +74,10 @@ def case_lines(case: Case, full: bool = False) -> Iterator[str]:
     if case.recorded:
         yield f"\n{len(case.recorded)} more calls are recorded."
     for verdict in case.verdicts:
-        yield f"Verdict ({verdict.kind}) from {verdict.author or verdict.source}, {cell(verdict.time or case.time)}: {cell(verdict.value, 200)}"
+        yield (
+            f"Verdict ({verdict.kind}) from {verdict.author or verdict.source}, "
+            f"{cell(verdict.time or case.time)}: {cell(verdict.value, 200)}"
+        )
 
 
 def replay_lines(case: Case, answer: Answer) -> Iterator[str]:

@@ -46,12 +46,18 @@ def chart(
         if share:
             parts.append(f'<circle cx="{x(place)}" cy="{y(value)}" r="3" fill="#1f6feb">{tip}</circle>')
         else:
-            box = f'x="{x(place) - bar / 2:.1f}" y="{min(y(value), y(0))}" width="{bar:.1f}" height="{abs(y(value) - y(0)):.1f}"'
+            box = (
+                f'x="{x(place) - bar / 2:.1f}" y="{min(y(value), y(0))}" width="{bar:.1f}" '
+                f'height="{abs(y(value) - y(0)):.1f}"'
+            )
             parts.append(f'<rect {box} rx="2" fill="#1f6feb">{tip}</rect>')
     parts += [text(x(place), HEIGHT - 6, labels[place]) for place in range(0, len(labels), len(labels) // 7 + 1)]
-    if not points:
+    if not points or not (share or any(values)):
         parts.append(text(WIDTH / 2, HEIGHT / 2 - 14, "Nothing yet"))
-    head = f'xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {HEIGHT}" font-family="system-ui, sans-serif" font-size="11"'
+    head = (
+        f'xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {HEIGHT}" font-family="system-ui, '
+        f'sans-serif" font-size="11"'
+    )
     return f'<svg {head} role="img" aria-label="{escape(title)}">{"".join(parts)}</svg>'
 
 

@@ -26,5 +26,8 @@ def import_lines(done: Imported, reader: Reader, drafted: list[str]) -> Iterator
     for name, count in done.unknown_fields.most_common(10):
         yield f"{count:,} cases have a field {name!r}, which is kept but not used."
     if drafted:
-        yield f"Drafted catalog entries for {', '.join(drafted[:12])}{', …' * (len(drafted) > 12)}. Each call needs approval until you confirm them:"
+        yield (
+            f"Drafted catalog entries for {', '.join(drafted[:12])}{', …' * (len(drafted) > 12)}. "
+            f"Each call needs approval until you confirm them:"
+        )
         yield "  skillway tools confirm --read TOOL --write TOOL"

@@ -28,7 +28,10 @@ def _lines(report: NightReport) -> Iterator[str]:
     if report.note:
         yield report.note
         return
-    yield f"Merged: {', '.join(map(code, report.merged)) or 'nothing'}. Learned from {report.learning_cases} cases, and gated on {report.gate_cases} others.\n"
+    yield (
+        f"Merged: {', '.join(map(code, report.merged)) or 'nothing'}. Learned from {report.learning_cases} cases, "
+        f"and gated on {report.gate_cases} others.\n"
+    )
     if report.drafts:
         yield "| skill | result | agreement (95% interval) | past cases that end differently |\n|---|---|---|---|"
         yield from map(_row, report.drafts)
@@ -43,7 +46,10 @@ def _lines(report: NightReport) -> Iterator[str]:
     yield from ["\n## Active skills\n"] if report.checks else ()
     for check in report.checks:
         drift = "".join(f" Drift: {code(line)}." for line in check.drift)
-        yield f"- {code(check.name)}{' was withdrawn: it' * check.withdrawn} agrees on {check.agree} of {check.agree + check.disagree}.{drift}"
+        yield (
+            f"- {code(check.name)}{' was withdrawn: it' * check.withdrawn} agrees on {check.agree} of "
+            f"{check.agree + check.disagree}.{drift}"
+        )
     if report.uncovered:
         yield "\n## Causes with no skill yet\n\n" + ", ".join(
             f"{code(cause)} ({count})" for cause, count in report.uncovered.items()

@@ -29,7 +29,9 @@ def gate_lines(report: GateReport) -> Iterator[str]:
         yield f"Hands over until proved: {', '.join(report.unproved)}"
     for label, examples in (("Counterexample", report.counterexamples), ("Regression", report.regressions)):
         for each in examples[:MAX_SHOWN]:
-            yield f"{label} {each.case}: said {cell(each.said or each.reason, 100)}; the expert, {cell(each.expert, 100)}"
+            yield (
+                f"{label} {each.case}: said {cell(each.said or each.reason, 100)}; the expert, {cell(each.expert, 100)}"
+            )
         if len(examples) > MAX_SHOWN:
             yield f"… and {len(examples) - MAX_SHOWN} more (--json has all)"
 
@@ -44,7 +46,10 @@ def lineage_lines(lineage: Lineage) -> Iterator[str]:
 
 
 def draft_lines(draft: DraftReport) -> Iterator[str]:
-    yield f"{draft.name}{f'@{draft.digest}' if draft.digest else ''}: {draft.result}{'' if draft.causes else f' ({draft.why})'}"
+    yield (
+        f"{draft.name}{f'@{draft.digest}' if draft.digest else ''}: "
+        f"{draft.result}{'' if draft.causes else f' ({draft.why})'}"
+    )
     if draft.causes and draft.gate:
         yield f"  Concludes: {', '.join(draft.causes)}"
         yield from (f"  {line}" for line in (lineage_lines(draft.lineage) if draft.lineage else ()))
@@ -59,17 +64,24 @@ def night_lines(report: NightReport) -> Iterator[str]:
     if report.note:
         yield report.note
         return
-    yield f"Night of {report.as_of[:10]}: {report.learning_cases} cases to learn from, {report.gate_cases} for the gate."
+    yield (
+        f"Night of {report.as_of[:10]}: {report.learning_cases} cases to learn from, {report.gate_cases} for the gate."
+    )
     for check in report.checks:
         total = check.agree + check.disagree
-        yield f"{check.name}: {'withdrawn' if check.withdrawn else 'checked'}; it agrees on {check.agree} of its latest {total} unseen cases"
+        yield (
+            f"{check.name}: {'withdrawn' if check.withdrawn else 'checked'}; "
+            f"it agrees on {check.agree} of its latest {total} unseen cases"
+        )
         yield from (f"  Drift: {line}" for line in check.drift)
     for draft in report.drafts:
         yield ""
         yield from draft_lines(draft)
     yield ""
     if report.uncovered:
-        yield f"Causes with no skill yet: {', '.join(f'{cause} ({count})' for cause, count in report.uncovered.items())}"
+        yield (
+            f"Causes with no skill yet: {', '.join(f'{cause} ({count})' for cause, count in report.uncovered.items())}"
+        )
     yield from report.advice
     merged = ", ".join(report.merged) or "nothing"
     yield f"Would merge {merged}. This was a dry run." if report.dry_run else f"Merged {merged}."

@@ -188,7 +188,10 @@ def test_a_webhook_can_decide(desk, server, made, decision, wipes):
 
 
 def test_a_story_that_writes_passes_the_same_guard(cli, desk, server, made, tmp_path):
-    story = "steps:\n- a: {call: look}\n- b: {call: wipe, args: {what: $a.ok}}\n- c: {call: look}\n- conclude: {cause: wiped}"
+    story = (
+        "steps:\n- a: {call: look}\n- b: {call: wipe, args: {what: $a.ok}}\n- c: {call: look}\n- conclude: "
+        "{cause: wiped}"
+    )
     (path := tmp_path / "SKILL.md").write_text(skill_text(story))
     store(desk, [host_case(1, "full", "disk_full")])
     cli("gate", path, "--as-of", AS_OF, status=1)

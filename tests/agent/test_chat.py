@@ -27,7 +27,10 @@ PUSH = (
     "客户星河科技反馈昨天收不到推送通知，SDK 4.2.1",
 )
 YES, NO = ("yes", "是"), ("no", "不是")
-TRACE = 'Traceback (most recent call last):\n  File "/app/main.py", line 9, in go\n    x\n  File "/lib/relay/sender.py", line 22, in enqueue\n    raise\nRelayError: 5300'
+TRACE = (
+    'Traceback (most recent call last):\n  File "/app/main.py", line 9, in go\n    x\n'
+    '  File "/lib/relay/sender.py", line 22, in enqueue\n    raise\nRelayError: 5300'
+)
 
 
 class Chat:
@@ -286,7 +289,8 @@ def test_a_write_needs_approval_in_a_conversation_too(relay, chat, zh, answer):
 @both_languages
 def test_solved_conversations_become_a_skill_whose_answer_the_engineer_judges(relay, chat, zh):
     (relay.home / "own.py").write_text(
-        'def get_delivery(message_id: str):\n    return {"id": message_id, "state": ["blocked", "expired"][int(message_id[-1]) % 2]}\n'
+        'def get_delivery(message_id: str):\n    return {"id": message_id, "state": ["blocked", '
+        '"expired"][int(message_id[-1]) % 2]}\n'
     )
     configure(relay, tools={"python": ["own.py"]})
 

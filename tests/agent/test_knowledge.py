@@ -121,7 +121,10 @@ def test_source_analysis_goes_from_a_java_stack_trace_to_the_method(library, tmp
 
 
 def test_a_source_can_be_an_mcp_tool(cli, workspace, tmp_path):
-    program = "from mcp.server import MCPServer\ns = MCPServer()\n@s.tool()\ndef wiki(q: str) -> list[dict]:\n    return [{'title': 'Kites', 'text': 'Kites need wind.'}]\ns.run()"
+    program = (
+        "from mcp.server import MCPServer\ns = MCPServer()\n@s.tool()\ndef wiki(q: str) -> list[dict]:\n"
+        "    return [{'title': 'Kites', 'text': 'Kites need wind.'}]\ns.run()"
+    )
     (workspace.home / "mcp.json").write_text(
         json.dumps({"mcpServers": {"wiki": {"command": sys.executable, "args": ["-c", program]}}})
     )

@@ -1,4 +1,4 @@
-"""An MCP server for tests: `tool_server.py LOG` has tools that misbehave; with CASES and FORM it serves recorded calls."""
+"""An MCP server: `tool_server.py LOG` has tools that misbehave; with CASES and FORM it serves recorded calls."""
 
 import json
 import os

@@ -114,7 +114,8 @@ FORMATS = {
                 {"from": "human", "value": ASKED},
                 {
                     "from": "gpt",
-                    "value": f"<think>Look.</think><tool_call>{json.dumps({'name': 'track', 'arguments': ARGS})}</tool_call>",
+                    "value": "<think>Look.</think>"
+                    f"<tool_call>{json.dumps({'name': 'track', 'arguments': ARGS})}</tool_call>",
                 },
                 {
                     "from": "tool",

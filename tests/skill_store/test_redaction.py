@@ -44,7 +44,8 @@ def test_a_sensitive_value_is_replaced_in_the_same_shape_and_can_be_restored(val
 
 @pytest.mark.parametrize(
     "value",
-    ["token: expired", "password: incorrect", {"token": "not_found"}, {"max_tokens": 4096}, "10.0.0.7:8080", "order 1234567890123456",
+    ["token: expired", "password: incorrect", {"token": "not_found"}, {"max_tokens": 4096}, "10.0.0.7:8080", "order "
+    "1234567890123456",
      'secret "registry-key" not found', "TokenExpirationSeconds: 3607"],
 )  # fmt: skip
 def test_evidence_about_secrets_is_left(value):

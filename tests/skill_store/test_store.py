@@ -74,7 +74,8 @@ def test_a_cut_archive_is_an_error(cli, tmp_path):
 
 @pytest.mark.parametrize(
     "spelling",
-    ["2026-02-20T09:14:00Z", "2026-02-20 17:14+08:00", "2026/2/20 9:14", "20.02.2026 09:14", "Feb 20, 2026 9:14 AM", "2/20/2026 9:14",
+    ["2026-02-20T09:14:00Z", "2026-02-20 17:14+08:00", "2026/2/20 9:14", "20.02.2026 09:14", "Feb 20, "
+    "2026 9:14 AM", "2/20/2026 9:14",
      "2026年2月20日 09:14", "Fri, 20 Feb 2026 17:14:00 GMT+8", 1771578840, "1771578840000"],
 )  # fmt: skip
 def test_times_with_one_meaning_are_read(spelling):
@@ -151,7 +152,8 @@ def test_a_runs_own_conclusion_is_true_only_once_it_is_judged_correct(cli, works
 
 @pytest.mark.parametrize(
     "query",
-    ["DELETE FROM store.cases", "SELECT 1; DROP TABLE store.cases", "COPY cases TO '{0}/out.csv'", "FROM read_text('{0}/secret.txt')",
+    ["DELETE FROM store.cases", "SELECT 1; DROP TABLE store.cases", "COPY cases TO '{0}/out.csv'", "FROM "
+    "read_text('{0}/secret.txt')",
      "FROM glob('{0}/*')", "ATTACH '{0}/x.db'", "SET enable_external_access = true", "FROM '{0}/secret.txt'"],
 )  # fmt: skip
 def test_sql_changes_nothing_and_reaches_no_file(workspace, tmp_path, query):

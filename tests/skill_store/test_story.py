@@ -15,7 +15,10 @@ from skill_store.story.skill import Record, parse_skill, write_skill
 from skill_store.tools.actions import Action, Actions
 from tests.support import HOST_STORY, call, recording, skill, skill_text
 
-JOBS = "NAME     STATE     LAST RUN     TRIES\nbackup   ok        2 (1h ago)   1\nreport   stalled                7\nclean    ok        1 (2h ago)   3\n"
+JOBS = (
+    "NAME     STATE     LAST RUN     TRIES\nbackup   ok        2 (1h ago)   1\n"
+    "report   stalled                7\nclean    ok        1 (2h ago)   3\n"
+)
 
 
 def answer(story, *steps, **fields):
@@ -78,7 +81,10 @@ def test_picking(pick, name):
 
 @pytest.mark.parametrize("condition", ['out.gone == "a"', 'out.gone != "a"', "!out.gone", "out.text > 3", "out.text"])
 def test_a_missing_field_is_never_true_or_false(condition):
-    story = f"steps:\n- out: {{call: look}}\n- if: '{condition}'\n  conclude: {{cause: yes}}\n  else:\n  - conclude: {{cause: no}}"
+    story = (
+        f"steps:\n- out: {{call: look}}\n- if: '{condition}'\n  conclude: {{cause: yes}}\n  else:\n"
+        f"  - conclude: {{cause: no}}"
+    )
     said = answer(story, call("look", {"text": "a"}))
     assert said.conclusion is None
     assert said.reason.startswith("stuck at")
@@ -213,7 +219,10 @@ def test_a_branch_under_the_threshold_hands_over(confidence, answers):
 
 
 def test_the_question_and_inputs_narrow_before_any_call():
-    story = "about: [refund]\nneeds: [order_id]\nfrom_question: {order_id: 'O-\\d+'}\nsteps:\n- conclude: {cause: c, object: $order_id}"
+    story = (
+        "about: [refund]\nneeds: [order_id]\nfrom_question: {order_id: 'O-\\d+'}\nsteps:\n- conclude: {cause: "
+        "c, object: $order_id}"
+    )
     assert answer(story, question="Refund O-12, please").conclusion["object"] == "O-12"
     assert answer(story, question="Refund it", inputs={"order-id": "O-3"}).conclusion["object"] == "O-3"
     assert not answer(story, question="Refund O-12 or O-13").attempts

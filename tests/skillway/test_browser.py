@@ -90,7 +90,9 @@ def test_cases_are_labelled_by_keyboard_and_their_text_stays_text(workspace, bro
     expect(page.locator("main img, main script")).to_have_count(0)
     press("c", "Case a/b?2")
     page.keyboard.press("w")
-    page.keyboard.type("card_expired\tcard/7")
+    page.keyboard.type("card_expired")
+    page.keyboard.press("Tab")
+    page.keyboard.type("card/7")
     press("Enter", "Case a/b?1")
     assert [workspace.store.case(f"a/b?{n}").truth for n in (3, 2)] == [
         {"cause": "a_guess"},
