@@ -35,7 +35,9 @@ def measure(path: Path) -> dict[str, Any]:
     every = [each for case in cases for each in origins(case, case.runs[0])]
     for case in cases:
         case.expert = {
-            "cause": next((step.tool for step in case.calls() if actions.writes(str(step.tool))), "no_change")
+            "cause": next(
+                (step.tool for step in case.calls() if actions.writes(str(step.tool), step.args)), "no_change"
+            )
         }
     solved = [prune(Recording(case, actions)) for case in cases if case.runs[0].verdict == "correct"]
     pool = Pool(solved, Identifiers(solved))

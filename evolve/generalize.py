@@ -7,13 +7,17 @@ from itertools import islice, product
 from typing import Any
 
 from evolve.equivalents import columns_of
+from evolve.offsets import within_range
 from evolve.origins import Origins
 from evolve.phrases import Masker
 from evolve.picks import find_picks
 from evolve.pool import Pool, Source
-from skill_store.story.expressions import expressions_in
+from replay.ranges import bounds
+from skill_store.story.expressions import expressions_in, pieces, sample
 from skill_store.story.language import CallStep, uses
 from skill_store.text import words
+from skill_store.tools.actions import Actions
+from skill_store.tools.calls import Args
 
 MAX_DEPTH = 6
 MAX_CALLS = 40
@@ -54,19 +58,36 @@ class _Template:
 
 
 def _templates(pool: Pool, origins: Origins, sources: list[Source]) -> list[_Template]:
-    found: dict[str, _Template] = {}
+    found: dict[tuple[str, Any], _Template] = {}
     for case, each in enumerate(pool.cases):
         for place, made in enumerate(each.made):
             # Only what this case's runs saw can have fed the call, and no call feeds itself.
             seen = [s for s in sources if s.used >> case & 1 and not _rests_on(s, case, made.output)]
             names = sorted(made.call.args)
-            options = [origins.templates(made.call.args[name], case, seen) for name in names]
+            ends, time = bounds(made.call.args), pool.scopes[case]["time"]
+            options = [
+                within_range(made.call.args[name], time, name == ends[0])
+                if name in ends
+                else origins.templates(made.call.args[name], case, seen)
+                for name in names
+            ]
             for choice in islice(product(*options), MAX_TEMPLATES):
-                key = json.dumps([made.call.tool, names, choice])
+                args = dict(zip(names, choice, strict=True))
+                key = made.call.tool, _one_spelling(each.recording.actions, made.call.tool, args)
                 if key not in found:
-                    found[key] = _Template(CallStep("", made.call.tool, dict(zip(names, choice, strict=True))))
+                    found[key] = _Template(CallStep("", made.call.tool, args))
+                elif args != (before := found[key].step.args):
+                    plainest = min(before, args, key=lambda each: (len(ascii(each)), repr(each)))
+                    found[key].step = CallStep("", made.call.tool, plainest)
                 found[key].explains.add((case, place))
     return list(found.values())
+
+
+def _one_spelling(actions: Actions, tool: str, args: Args) -> Any:
+    """Equal for two templates of a command that differ only in spelling."""
+    if not actions.commands(tool, args):
+        return json.dumps(args)
+    return actions.key(tool, sample(args)), tuple(expressions_in(args))
 
 
 def _rests_on(source: Source, case: int, output: Any) -> bool:
@@ -113,6 +134,11 @@ def _with_equivalents(pool: Pool, narrow: _Template, templates: list[_Template])
 def call_label(pool: Pool, step: CallStep) -> str:
     """A name for a call's output: what it lists, what it looks at, or what the tool is called."""
     noun = [word for word in words(step.tool) if word not in _VERBS and word.isascii()] or ["result"]
+    for name, syntax in pool.cases[0].recording.actions.commands(step.tool, step.args):
+        text = " ".join(pieces(step.args[name])[::2])
+        text = re.sub(r"(?is)^.*?\bfrom\b", "", text) if syntax == "sql" else text.split(" -")[0]
+        said = [word for word in words(text) if word not in _VERBS and word.isascii()]
+        noun = (said[:1] if syntax == "sql" else said[1:3] or said) or noun
     constants = [
         held for held in step.args.values() if isinstance(held, str) and re.fullmatch(r"[A-Za-z_-]{3,24}", held)
     ]

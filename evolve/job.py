@@ -14,6 +14,7 @@ from evolve.learn import Progress
 from evolve.night import Night
 from evolve.reflect import Advisor
 from evolve.report import NightReport
+from evolve.verdicts.causes import apply
 from replay.history import Selection, load, select
 from replay.window import Window
 from skill_store.cases.model import digest
@@ -29,6 +30,8 @@ def evolve(
     idle = NightReport(as_of=stamp(window.end), dry_run=dry_run)
     try:
         with FileLock(workspace.home / f"night-{workspace.tenant}.lock", timeout=0) if not dry_run else nullcontext():
+            if not dry_run:
+                apply(workspace)
             selection = select(workspace, window)
             if selection.empty:
                 return idle.model_copy(update={"note": selection.empty})

@@ -4,16 +4,15 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import datetime
 from itertools import islice, product
 from typing import Any
 
+from evolve.offsets import offset_of
 from evolve.pool import Pool, Source
 from evolve.vocabulary import TOKEN
 from skill_store.story import views
 from skill_store.story.expressions import field, join_pieces, literal, placeholder, quoted
 from skill_store.text import STOP_WORDS
-from skill_store.times import parse_time, stamp
 
 MAX_VALUE = 200
 MAX_ORIGINS = 12
@@ -83,7 +82,7 @@ class Origins:
                     in_text = self._in_text(text, output, source.name)
                     found += (f"int({expression})" if numeric else expression for expression in in_text)
         found.sort(key=lambda expression: expression.count("("))
-        return [*found[:MAX_ORIGINS], *_from_time(value, self.pool.scopes[case]["time"])]
+        return [*found[:MAX_ORIGINS], *offset_of(value, self.pool.scopes[case]["time"])]
 
     def _in_text(self, text: str, output: str, name: str) -> Iterator[str]:
         for line in islice((line for line in output.splitlines() if text in line), 3):
@@ -117,31 +116,3 @@ class Origins:
                     join_pieces([*(x for pair in zip(between, filling, strict=False) for x in pair), between[-1]])
                 )
         return found
-
-
-MAX_OFFSET = 100 * 86400
-"""A time further than this from the case's is a fact of its own, such as a birthday."""
-
-
-def _from_time(value: Any, time: datetime) -> Iterator[str]:
-    """A time is an offset from the case's time, written as the tool takes it."""
-    if not re.fullmatch(r"\d{4}-\d\d-\d\d(T[\d:.]+Z)?|1\d{9}", text := str(value)):
-        return
-    with suppress(ValueError):
-        moment = parse_time(value)
-        is_date = len(text) == 10 and "-" in text
-        seconds = int(
-            (moment - (time.replace(hour=0, minute=0, second=0, microsecond=0) if is_date else time)).total_seconds()
-        )
-        if abs(seconds) > MAX_OFFSET:
-            return
-        span = next(
-            f"{abs(seconds) // size}{unit}" for size, unit in ((3600, "h"), (60, "m"), (1, "s")) if not seconds % size
-        )
-        shifted = f'time {"-" if seconds < 0 else "+"} duration("{span}")' if seconds else "time"
-        if is_date:
-            yield f'part(string({shifted}), "T", 0, 1)'
-        elif isinstance(value, int):
-            yield f"int({shifted})"
-        elif stamp(moment) == text:
-            yield shifted

@@ -52,7 +52,7 @@ def prune(recording: Recording) -> Solved:
     for run in runs:
         opens = True
         for step in run.steps:
-            if step.tool and actions.writes(step.tool):
+            if step.tool and actions.writes(step.tool, step.args):
                 break
             if step.tool and step.answered and (step.model_extra or {}).get("layer") != "knowledge":
                 key = actions.key(step.tool, step.args)

@@ -63,6 +63,12 @@ def _pattern(examples: list[tuple[str, str]], identifiers: Identifiers) -> str |
     return best if best and hits[best] >= max(2, len(examples) / 2) else None
 
 
+def _label(argument: str | int, text: str, value: str) -> str:
+    """A value inside a command is named for the word before it, and not for the command."""
+    before = re.search(r"([A-Za-z_]{2,})\W{1,4}$", text.partition(value)[0]) if " " in text else None
+    return variable_for(before[1].lower() if before else argument)
+
+
 def find_inputs(pool: Pool) -> list[Source]:
     """The given inputs, and the arguments and conclusion fields that stand in the question."""
     examples: dict[str, set[tuple[str, str]]] = defaultdict(set)
@@ -73,7 +79,7 @@ def find_inputs(pool: Pool) -> list[Source]:
                 for value in {str(held), *(token for token in TOKEN.findall(str(held)) if token in pool.identifiers)}:
                     question = next((text for text in said if value in text and says(text, value)), None)
                     if len(value) > 1 and not isinstance(held, bool) and question:
-                        examples[variable_for(path[-1])].add((question, value))
+                        examples[_label(path[-1], str(held), value)].add((question, value))
     passed = {variable_for(path[-1]) for each in pool.cases for made in each.made for path, _ in leaves(made.call.args)}
     patterns: dict[str, str] = {}
     covered: set[tuple[str, str]] = set()

@@ -1,9 +1,11 @@
 """Tools that answer from a case's record, and touch nothing live."""
 
 from collections.abc import Hashable, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
+from replay.ranges import narrowed, range_of
 from skill_store.cases.model import Case, Step
 from skill_store.story.dispatch import Answer, Dispatcher
 from skill_store.story.interpreter import Question
@@ -41,12 +43,23 @@ class Recording:
                         found[writes, call] = step
                     elif step.error:
                         failed[writes, call] = step
-                    if ordered and self.actions.writes(step.tool):
+                    if ordered and self.actions.writes(step.tool, step.args):
                         writes += (call,)
         return failed | found
 
-    def step_for(self, call: Call) -> Step | None:
-        return self.steps.get(((), self.actions.key(call.tool, call.args)))
+    def step_for(self, call: Call, writes: Writes = ()) -> Step | None:
+        return self.steps.get((writes, self.actions.key(call.tool, call.args))) or self._covering(call, writes)
+
+    def _covering(self, call: Call, writes: Writes) -> Step | None:
+        if not (wanted := range_of(call.args)) or self.actions.writes(call.tool, call.args):
+            return None
+        rest = self.actions.key(call.tool, wanted.rest)
+        for (before, _), step in self.steps.items():
+            if step.tool == call.tool and before == writes and step.answered and (had := range_of(step.args)):
+                if self.actions.key(call.tool, had.rest) == rest:
+                    with suppress(ValueError):
+                        return step.model_copy(update={"args": call.args, "output": narrowed(step.output, had, wanted)})
+        return None
 
     def spelled(self, call: Call) -> Args:
         """The call's arguments as the case has them, if it has the call."""
@@ -66,16 +79,16 @@ class RecordedTools:
     def key(self, call: Call) -> Hashable:
         return self._recording.actions.key(call.tool, call.args)
 
-    def writes(self, tool: str) -> bool:
-        return self._recording.actions.writes(tool)
+    def writes(self, call: Call) -> bool:
+        return self._recording.actions.writes(call.tool, call.args)
 
     def answer(self, equivalents: Sequence[Call]) -> tuple[Call, Any]:
         error = None
         for call in equivalents:
-            if step := self._recording.steps.get((self._writes, key := self.key(call))):
+            if step := self._recording.step_for(call, self._writes):
                 if step.answered:
-                    if self.writes(call.tool):
-                        self._writes += (key,)
+                    if self.writes(call):
+                        self._writes += (self.key(call),)
                     return call, step.output
                 error = error or f"{call} failed: {step.error}"
         raise CallFailed(error) if error else Unrecorded(f"{equivalents[0]} was not recorded")

@@ -1,15 +1,16 @@
-"""Reading CSV and Excel sheets as people save them. Every cell comes out as text."""
+"""Reading and writing CSV and Excel sheets as people save them. Every cell comes out as text."""
 
 import csv
 import io
 from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 from skill_store.errors import SkillwayError
-from skill_store.files import read_text
+from skill_store.files import read_text, write_text
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 SHEETS = (".csv", ".tsv", *WORKBOOKS)
@@ -72,3 +73,13 @@ def read_sheets(path: Path) -> list[Sheet]:
                 Sheet(name, headings, dict(zip((number for number in rows if number > first), body, strict=True)))
             )
     return sheets
+
+
+def write_csv(path: Path, headings: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:
+    """A cell that a spreadsheet would run as a formula gets an apostrophe before it."""
+    text = io.StringIO()
+    cells = (["" if cell is None else _text(cell) for cell in row] for row in rows)
+    csv.writer(text, quoting=csv.QUOTE_ALL, lineterminator="\n").writerows(
+        [headings, *(["'" * cell.startswith(tuple("=+-@＝＋－＠")) + cell for cell in row] for row in cells)]
+    )
+    write_text(path, "\ufeff" + text.getvalue())  # without the mark, Excel misreads Chinese

@@ -45,6 +45,8 @@ MIGRATIONS = [
     CREATE TABLE spans (tenant TEXT NOT NULL, trace_id TEXT NOT NULL, span_id TEXT NOT NULL, received TEXT NOT NULL,
                         body BLOB NOT NULL, PRIMARY KEY (tenant, trace_id, span_id));
     CREATE INDEX spans_by_time ON spans (received);
+    CREATE TABLE wordings (tenant TEXT NOT NULL, wording TEXT NOT NULL, cause TEXT NOT NULL, source TEXT NOT NULL,
+                           confirmed_by TEXT, PRIMARY KEY (tenant, wording));
     CREATE TABLE nights (seq INTEGER PRIMARY KEY AUTOINCREMENT, tenant TEXT NOT NULL, inputs TEXT NOT NULL,
                          report TEXT NOT NULL)
     """,

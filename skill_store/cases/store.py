@@ -176,7 +176,9 @@ class Store:
 
     def erase(self, ids: Sequence[str]) -> None:
         """Remove cases. Deleted rows linger in a DuckDB file, so the rest are copied to a new one."""
-        self.drain()
+        parts = "SELECT case_id FROM store.cases WHERE tenant = $1 AND merged_into IN (SELECT unnest($2))"
+        ids = [*ids, *(row["case_id"] for row in self.query(parts, self.tenant, list(ids)))]
+        copies = " OR tenant = $1 AND regexp_extract(run_id, '(.*)/', 1) IN (SELECT unnest($2))"
         fresh = self.path.with_suffix(".fresh")
         with self._lock():
             for leftover in self.path.parent.glob(f"{fresh.name}*"):
@@ -186,7 +188,7 @@ class Store:
                 db.execute(f"ATTACH '{str(fresh).replace(chr(39), chr(39) * 2)}' AS fresh; USE fresh")
                 self._migrate(db)
                 for table in COLUMNS:
-                    kept = f"FROM {self.path.stem}.store.{table} WHERE NOT ({_IN})"
+                    kept = f"FROM {self.path.stem}.store.{table} WHERE NOT ({_IN}{copies * (table in CHAINS)})"
                     db.execute(f"INSERT INTO fresh.store.{table} {kept}", [self.tenant, list(ids)])
             fresh.replace(self.path)
         with self._state.transaction():

@@ -54,13 +54,13 @@ class LiveRun:
         if not extra.get("refused"):
             for tool in filter(None, (step.tool, extra.get("instead_of"))):
                 self._made[self._writes, self.key(Call(tool, step.args))] = step
-            self._writes += self.writes(step.tool)
+            self._writes += self.writes(Call(step.tool, step.args))
 
     def key(self, call: Call) -> Hashable:
         return self.guard.actions.key(call.tool, self.guard.typed(call))
 
-    def writes(self, tool: str) -> bool:
-        return bool(self.guard.action(tool)) and self.guard.needs_approval(tool)
+    def writes(self, call: Call) -> bool:
+        return bool(self.guard.action(call.tool)) and self.guard.needs_approval(call)
 
     def highway(self, dispatcher: Dispatcher) -> Answer:
         """A run that was paused starts its Story again, and is answered from its own steps as far as they go."""
@@ -77,14 +77,14 @@ class LiveRun:
     def answer(self, equivalents: Sequence[Call]) -> tuple[Call, Any]:
         call = equivalents[0]
         step = self._made.get((self._replayed, self.key(call))) or self.make(call, HIGHWAY)
-        self._replayed += self.writes(call.tool)
+        self._replayed += self.writes(call)
         if not step.answered:
             raise CallFailed(f"{call} failed: {step.error}")
         return call, step.output
 
     def earlier(self, call: Call) -> Step | None:
         """The step that made this call, unless a write has come since. A write is never made twice."""
-        epochs = range(self._writes + 1) if self.writes(call.tool) else [self._writes]
+        epochs = range(self._writes + 1) if self.writes(call) else [self._writes]
         return next(filter(None, (self._made.get((epoch, self.key(call))) for epoch in epochs)), None)
 
     def make(self, call: Call, actor: str, approved: bool = False, **notes: Any) -> Step:
@@ -97,7 +97,7 @@ class LiveRun:
             step.error
             and action
             and action.fallback
-            and not self.writes(call.tool)
+            and not self.writes(call)
             and (not refused or "not connected" in step.error)
         ):
             step = self._attempt(replace(call, tool=action.fallback), actor, False, {"instead_of": call.tool})
@@ -121,17 +121,18 @@ class LiveRun:
                 cause = redactor.redact(f"{actor} tried a call that breaks policy: {refusal}")
                 open_investigation(self.trace.workspace, self.trace.case.id, str(self.trace.run.id), cause)
         else:
-            if self.writes(call.tool) and not approved:
+            writes = self.writes(real)
+            if writes and not approved:
                 if notes:
                     self.trace.add(actor, thought=call.why, **notes)
                 raise NeedsApproval(call)
             seconds, started = self.guard.take_step(), time.perf_counter()
-            self.wrote |= self.writes(call.tool)
+            self.wrote |= writes
             try:
                 result = {"output": parsed(self.guard.toolbox.call(real, self.guard.context, seconds))}
             except CallFailed as failure:
                 result = {"error": str(failure) or "it failed"}
-            if self.writes(call.tool):
+            if writes:
                 result["writes"] = True
             if (action := self.guard.action(call.tool)) and action.layer != "live-data":
                 result["layer"] = action.layer

@@ -27,7 +27,7 @@ class _ShadowTools:
     def key(self, call: Call) -> Hashable:
         return self._guard.actions.key(call.tool, call.args)
 
-    def writes(self, tool: str) -> bool:
+    def writes(self, call: Call) -> bool:
         return False
 
     def answer(self, equivalents: Sequence[Call]) -> tuple[Call, Any]:
@@ -36,9 +36,10 @@ class _ShadowTools:
                 return call, self._known[self.key(call)]
         call, redactor = equivalents[0], self._redactor
         lost = any(name in text_of(call.args) for name in redactor.pseudonyms - redactor.real.keys())
-        if self._guard.needs_approval(call.tool) or not self._budget or lost:
+        real = Call(call.tool, redactor.restore(call.args))
+        if self._guard.needs_approval(real) or not self._budget or lost:
             raise CallFailed("a shadow run makes only a few reads")
-        real = self._guard.check(Call(call.tool, redactor.restore(call.args)))
+        real = self._guard.check(real)
         self._budget -= 1
         output = redactor.redact_output(self._guard.toolbox.call(real, self._guard.context, self._guard.take_step()))
         self._known[self.key(call)] = output
@@ -51,7 +52,8 @@ def shadow(drafts: Sequence[Skill], trace: Trace, guard: Guard) -> int:
     case = trace.case
     known = [*case.recorded, *case.calls(), *trace.run.steps]
     if any(
-        step.tool and guard.actions.writes(step.tool) and not (step.model_extra or {}).get("refused") for step in known
+        step.tool and guard.actions.writes(step.tool, step.args) and not (step.model_extra or {}).get("refused")
+        for step in known
     ):
         return 0  # what is read now no longer shows the fault
     tools = _ShadowTools(trace, guard, known)

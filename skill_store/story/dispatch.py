@@ -55,7 +55,7 @@ class Dispatcher:
             if (scope := inputs_for(skill.story, question)) is not None:
                 answer.attempts[skill.name] = start(skill.name, skill.story, scope, reads)
         triggered = [self.skills[name] for name, attempt in answer.attempts.items() if attempt.end == "triggered"]
-        if len(triggered) > 1 and any(tools.writes(tool) for skill in triggered for tool in skill.story.tools):
+        if len(triggered) > 1 and any(tools.writes(call) for skill in triggered for call in skill.story.sample_calls):
             answer.reason = f"{' and '.join(skill.name for skill in triggered)} apply alike, and one of them writes"
             return answer
         for skill in triggered:

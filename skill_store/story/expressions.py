@@ -236,6 +236,11 @@ def rename_in(template: Any, names: Mapping[str, str]) -> Any:
     return map_strings(template, renamed)
 
 
+def sample(template: Any) -> Any:
+    """With a harmless value for each placeholder, to see what kind of call it makes."""
+    return map_strings(template, lambda text: "0".join(pieces(text)[::2]))
+
+
 def fill(template: Any, scope: Scope, words_only: bool = False) -> Any:
     """A placeholder that stands alone keeps its value's type; among text it becomes text.
 

@@ -52,7 +52,7 @@ class Reads:
                 return known
         if all(key in self._known for key in keys) and isinstance(failure := self._known[keys[0]], Unanswered):
             raise failure
-        if writes := self.tools.writes(equivalents[0].tool):
+        if writes := self.tools.writes(equivalents[0]):
             self._known.clear()
         try:
             call, output = self.tools.answer(equivalents)

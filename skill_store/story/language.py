@@ -9,7 +9,8 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 from skill_store.cases.model import digest
-from skill_store.story.expressions import KEYWORDS, expressions_in, operands, rename, rename_in, variables
+from skill_store.story.expressions import KEYWORDS, expressions_in, operands, rename, rename_in, sample, variables
+from skill_store.tools.calls import Call
 
 GIVEN = ("question", "time")
 """The variables that every Story has."""
@@ -114,6 +115,11 @@ class Story:
         found: dict[int, Branch] = {}
         _branches((*self.trigger, *self.steps), (), (), {}, found)
         return found
+
+    @cached_property
+    def sample_calls(self) -> list[Call]:
+        steps = walk((*self.trigger, *self.steps))
+        return [Call(step.tool, sample(step.args)) for step in steps if isinstance(step, CallStep)]
 
     @cached_property
     def tools(self) -> frozenset[str]:

@@ -173,7 +173,11 @@ class _Parser:
                 self.fail(body, "call", f"{tool} needs the argument {missing[0]!r}. Add it under `args:`.")
             if (takes := action.input_schema.get("properties")) and not action.input_schema.get("additionalProperties"):
                 self.only(args, takes) if isinstance(args, Located) else None
-            if self.in_trigger and action.effect == "write":
+            if (
+                self.in_trigger
+                and action.effect == "write"
+                and action.as_read(expressions.sample(_plain(args))) is None
+            ):
                 self.fail(body, "call", f"{tool} writes, and a trigger may only read. Move it under `steps:`.")
         return CallStep(name, tool, _plain(args), tuple(map(_plain, others)))
 

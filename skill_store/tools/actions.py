@@ -16,9 +16,11 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from skill_store.errors import SkillwayError, explain
 from skill_store.files import read_text, read_yaml, write_text
 from skill_store.tools.calls import Args
+from skill_store.tools.commands import Syntax, as_template, canonical, syntax_of
 
 _HEADING = re.compile(r"^##[ \t]+(.*?)[ \t]*$", re.MULTILINE)
 _BLOCK = re.compile(r"^```[ \t]*ya?ml[ \t]*\n(.*?)^```[ \t]*$", re.MULTILINE | re.DOTALL | re.IGNORECASE)
+_REPLACED = {"input_schema", "effect", "read_only"}
 _COMMENT = re.compile(r"<!--.*?-->", re.DOTALL)
 
 
@@ -34,6 +36,12 @@ class Action(BaseModel):
     version: str = "1"
     fallback: str | None = None
     discovered: str | None = None
+    syntax: dict[str, Syntax] | None = None
+    """Which arguments are commands or queries, where their names do not say."""
+    aliases: dict[str, str] | None = None
+    """A command's short options, each with its long name."""
+    read_only: list[str] | None = None
+    """Templates of commands that only read, though the tool can write."""
     input_schema: dict[str, Any] = Field(default={}, validation_alias="schema", serialization_alias="schema")
 
     @classmethod
@@ -63,6 +71,20 @@ class Action(BaseModel):
         }
         return {name: {} for name in self.required_inputs} | described
 
+    def as_read(self, args: Args) -> Args | None:
+        """None if the call may write. A command that fits a template comes back in the template's own spelling."""
+        if self.effect == "read":
+            return args
+        commands = list(_commands(self, args)) if self.read_only else []
+        # Any other text, such as standard input or an environment, could change what the command does.
+        others = [value for name, value in args.items() if commands and name != commands[0][0]]
+        if not commands or any(isinstance(value, str | list | dict) and value for value in others):
+            return None
+        name, syntax = commands[0]
+        aliases = tuple((self.aliases or {}).items())
+        spellings = (as_template(args[name], template, syntax, aliases) for template in self.read_only or ())
+        return next((args | {name: spelled} for spelled in spellings if spelled), None)
+
     def entry(self) -> str:
         fields = self.model_dump(by_alias=True, exclude={"guidance"}, exclude_none=True)
         block = yaml.safe_dump(fields, sort_keys=False, allow_unicode=True, default_flow_style=None, width=10**6)
@@ -71,6 +93,13 @@ class Action(BaseModel):
         if "`" in block or "<!--" in block:
             block = json.dumps(fields).replace("`", r"\u0060").replace("<", r"\u003c") + "\n"
         return f"## {self.tool.replace('<!--', '')}\n\n{guidance}\n\n```yaml\n{block}```\n"
+
+
+def _commands(action: Action | None, args: Args) -> Iterator[tuple[str, Syntax]]:
+    declared = (action and action.syntax) or {}
+    for name, value in args.items():
+        if isinstance(value, str) and (syntax := declared.get(name) or syntax_of(name, value)) != "text":
+            yield name, syntax
 
 
 class Actions:
@@ -83,8 +112,11 @@ class Actions:
     def read(cls, path: Path) -> Self:
         return cls(action for action, _ in _entries(read_text(path), path)) if path.exists() else cls()
 
-    def writes(self, tool: str) -> bool:
-        return tool in self._writers
+    def writes(self, tool: str, args: Args) -> bool:
+        return tool in self._writers and self.by_tool[tool].as_read(args) is None
+
+    def commands(self, tool: str, args: Args) -> list[tuple[str, Syntax]]:
+        return list(_commands(self.by_tool.get(tool), args))
 
     def plain(self, tool: str, args: Args) -> Args:
         """The arguments without nulls and spelled-out defaults."""
@@ -92,7 +124,9 @@ class Actions:
         return {name: value for name, value in args.items() if value is not None and value != defaults.get(name)}
 
     def key(self, tool: str, args: Args) -> Hashable:
-        plain = self.plain(tool, args)
+        plain, action = self.plain(tool, args), self.by_tool.get(tool)
+        for name, syntax in _commands(action, args):
+            plain[name] = canonical(args[name], syntax, tuple(((action and action.aliases) or {}).items()))
         try:
             return tool, frozenset(plain.items())
         except TypeError:
@@ -136,8 +170,10 @@ def _register(path: Path, actions: Iterable[Action], replace: bool) -> None:
     new = {action.tool: action for action in actions}
     for old, span in reversed(list(_entries(text, path))):
         action = new.pop(old.tool, None)
-        if replace and action and (action.input_schema, action.effect) != (old.input_schema, old.effect):
-            changes = action.model_dump(include={"input_schema", "effect", "required_inputs"})
+        if action and replace:
+            action.read_only = action.read_only or old.read_only
+        if replace and action and action.model_dump(include=_REPLACED) != old.model_dump(include=_REPLACED):
+            changes = action.model_dump(include={*_REPLACED, "required_inputs"})
             version = str(int(old.version) + 1) if old.version.isdecimal() else old.version
             block = _BLOCK.search(old.model_copy(update={**changes, "version": version}).entry())
             assert block

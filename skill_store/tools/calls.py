@@ -38,8 +38,8 @@ class Tools(Protocol):
     def key(self, call: Call) -> Hashable:
         """Equal for two spellings of one call."""
 
-    def writes(self, tool: str) -> bool:
-        """Whether earlier reads may be stale once this tool was called."""
+    def writes(self, call: Call) -> bool:
+        """Whether earlier reads may be stale once this call was made."""
 
     def answer(self, equivalents: Sequence[Call]) -> tuple[Call, Any]:
         """Answer one of these calls, and say which. Raises Unanswered."""

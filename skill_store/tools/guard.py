@@ -89,10 +89,10 @@ class Guard:
                 raise Refused(f"the schema of {call.tool} cannot be checked: {broken}") from broken
             if error:
                 raise Refused(f"the arguments do not fit the schema of {call.tool}: {error.message[:200]}")
-        return Call(call.tool, args, call.why)
+        return Call(call.tool, action.as_read(args) or args, call.why)
 
-    def needs_approval(self, tool: str) -> bool:
-        return not (action := self.action(tool)) or action.effect != "read"
+    def needs_approval(self, call: Call) -> bool:
+        return not (action := self.action(call.tool)) or action.as_read(call.args) is None
 
     def seconds_left(self) -> float:
         if (left := self._deadline - time.monotonic()) <= 0:

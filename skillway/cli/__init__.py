@@ -9,11 +9,11 @@ from typing import Annotated
 import typer
 
 from skill_store.errors import SkillwayError
-from skillway.cli import cases, knowledge, learning, live, replay, review, skills, workspace
+from skillway.cli import cases, knowledge, learning, live, replay, review, skills, verdicts, workspace
 from skillway.cli.common import group, warn
 
 app = group("A self-evolving skill store for diagnostic agents. Start with `skillway demo`.")
-for commands in (learning, live, cases, replay, skills, knowledge, review, workspace):
+for commands in (learning, live, cases, verdicts, replay, skills, knowledge, review, workspace):
     app.add_typer(commands.app)
 
 

@@ -7,6 +7,7 @@ import typer
 
 from skill_store.workspace import Workspace, current_user
 from skillway.cli.common import Json, Since, cell, group, pairs, say, say_json, say_table, warn
+from skillway.cli.verdicts import funnel_text
 
 app = group()
 cases = group("List, show, export and erase stored cases.")
@@ -27,6 +28,7 @@ def import_(
     as_json: Json = False,
 ) -> None:
     """Store cases, message logs, spans and other agents' traces. A broken record is named; the rest are stored."""
+    from evolve.verdicts.causes import apply
     from skill_store.importers.formats import Reader
     from skill_store.importers.importing import store_cases
     from skill_store.tools.actions import read_tools_list, register
@@ -46,6 +48,9 @@ def import_(
         warn(f"error: {problem}")
     for line in import_lines(done, reader, drafted) if files else ():
         (warn if as_json else say)(line)
+    apply(workspace)
+    if files:
+        (warn if as_json else say)(funnel_text(workspace))
     if as_json:
         counts = {name: getattr(done, name) for name in ("cases", "calls", "new", "replayable", "judged")}
         say_json(counts | {"refused": len(done.problems)})
@@ -94,7 +99,9 @@ def show(
 
 @cases.command()
 def export(
-    file: Annotated[Path | None, typer.Argument(help="Plain, .gz or .xz. Default: standard output.")] = None,
+    file: Annotated[
+        Path | None, typer.Argument(help="Plain, .gz or .xz; or .csv for a summary. Default: standard output.")
+    ] = None,
     cause: Cause = None,
     since: Since = None,
 ) -> None:
@@ -104,7 +111,16 @@ def export(
 
     store = Workspace().store
     ids = [row["id"] for row in reversed(find_cases(store, cause=cause, since=since))]
-    write_cases(file or Path("-"), store.load(ids))
+    if file and file.suffix.lower() == ".csv":
+        from skill_store.sheets import write_csv
+
+        rows = (
+            (c.id, c.time, c.question, *map((c.truth or {}).get, ("cause", "object")), c.remedy)
+            for c in store.load(ids, recorded=False)
+        )
+        write_csv(file, ("id", "time", "question", "cause", "object", "remedy"), rows)
+    else:
+        write_cases(file or Path("-"), store.load(ids))
     warn(f"Exported {len(ids):,} cases.")
 
 

@@ -8,6 +8,7 @@ import typer
 from skill_store.errors import SkillwayError
 from skill_store.workspace import Workspace
 from skillway.cli.common import AsOf, Json, Since, group, say, say_json, warn
+from skillway.cli.verdicts import funnel_text
 
 app = group()
 
@@ -35,14 +36,15 @@ def evolve(
     from evolve.job import evolve
     from skillway.render.reports import night_lines
 
-    report = evolve(Workspace(create=not dry_run), as_of, dry_run, warn)
+    workspace = Workspace(create=not dry_run)
+    report = evolve(workspace, as_of, dry_run, warn)
     if markdown:
         from skill_store.files import write_text
         from skillway.render.markdown import night_markdown
 
         write_text(markdown, night_markdown(report))
     if not as_json:
-        say("\n".join(night_lines(report)))
+        say("\n".join([*night_lines(report), funnel_text(workspace)]))
         return
     if report.note:
         warn(report.note)

@@ -83,6 +83,9 @@ def confirm(
         list[str] | None, typer.Option(metavar="TOOL", help="These only read. A * matches any text.")
     ] = None,
     write: Annotated[list[str] | None, typer.Option(metavar="TOOL", help="These change something.")] = None,
+    template: Annotated[
+        list[str] | None, typer.Option(help="A command of the one --write tool that only reads: 'cat <word>'.")
+    ] = None,
 ) -> None:
     """Say which of the action catalog's tools read, and which write."""
     from fnmatch import fnmatchcase
@@ -99,8 +102,32 @@ def confirm(
             changed |= {name: known[name].model_copy(update={"effect": effect}) for name in names}
     if not changed:
         raise typer.BadParameter("give --read or --write")
+    if template:
+        if len(writers := [action for action in changed.values() if action.effect == "write"]) != 1:
+            raise typer.BadParameter("--template needs exactly one --write tool")
+        writers[0].read_only = list(dict.fromkeys([*(writers[0].read_only or ()), *template]))
     register(workspace.actions_file, changed.values())
     list_(False)
+
+
+@tools.command()
+def templates() -> None:
+    """List the forms of command that the latest stored calls took, to choose the read-only ones from."""
+    import json
+    from collections import Counter
+
+    from skill_store.tools.commands import template_of
+
+    workspace, counts = Workspace(), Counter[tuple[str, str, str]]()
+    actions = workspace.actions
+    for row in workspace.store.query("SELECT tool, args FROM steps WHERE tool NOT NULL ORDER BY time DESC LIMIT 20000"):
+        tool, args = row["tool"], json.loads(row["args"] or "{}")
+        action = actions.by_tool.get(tool)
+        effect = "unknown" if not action else action.effect if action.as_read(args) is None else "read"
+        forms = [template_of(args[name], syntax) for name, syntax in actions.commands(tool, args)]
+        counts[tool, effect, forms[0] if forms else ""] += 1
+    say_table(["CALLS", "TOOL", "EFFECT", "TEMPLATE"], ((n, *key) for key, n in counts.most_common(60)), 200)
+    say("skillway tools confirm --read TOOL --write TOOL --template TEMPLATE")
 
 
 @tools.command("list")

@@ -3,10 +3,12 @@
 from typing import Annotated, Literal
 from urllib.parse import quote
 
-from fastapi import APIRouter, Form, Query
+from fastapi import APIRouter, Form, Query, Request
+from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import RedirectResponse
 
 from agent.agent import decide
+from evolve.verdicts.causes import confirm
 from skill_store.cases.labels import add_verdict
 from skill_store.cases.search import next_unlabelled
 from skill_store.errors import SkillwayError
@@ -59,6 +61,17 @@ def label(
         conclusion = {"cause": cause, **({"object": concerns} if concerns.strip() else {})}
         add_verdict(this.workspace, case_id, "expert", conclusion, this.visitor.name, remedy=remedy.strip() or None)
     return _to_case(next_unlabelled(this.workspace.store, case_id))
+
+
+@router.post("/causes")
+async def confirm_causes(this: This, request: Request) -> RedirectResponse:
+    form = await request.form(max_fields=100_000)
+    causes = dict.fromkeys(map(str, form.getlist("was")), "")
+    for name, wording in form.multi_items():
+        if name.startswith("in-"):
+            causes[str(wording)] = str(form.get(f"cause-{name.removeprefix('in-')}", ""))
+    await run_in_threadpool(confirm, this.workspace, causes, this.visitor.name)
+    return _to("/causes")
 
 
 @router.get("/next")

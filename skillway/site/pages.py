@@ -8,6 +8,7 @@ from markupsafe import Markup
 
 from evolve.job import last_nights
 from evolve.labelling import worth_labelling
+from evolve.verdicts.causes import vocabulary
 from replay.timeline import timeline
 from skill_store.cases.search import find_cases
 from skill_store.catalog.catalog import DRAFTS
@@ -132,6 +133,11 @@ def case(this: This, case_id: Annotated[str, Query(alias="id")]) -> str:
 @router.get("/inbox")
 def inbox(this: This) -> str:
     return page(this, "inbox", offers=this.tenant.summary(worth_labelling))
+
+
+@router.get("/causes")
+def causes(this: This) -> str:
+    return page(this, "causes", causes=vocabulary(this.workspace))
 
 
 @router.get("/audit")

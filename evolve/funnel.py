@@ -1,0 +1,66 @@
+"""How far the stored cases have got toward a merged skill, and the one step that would gain most."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from evolve.verdicts.causes import unconfirmed
+from skill_store.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Funnel:
+    cases: int
+    replayable: int
+    labelled: int
+    """Of the replayable ones."""
+    covered: int
+    """Those whose cause a draft or a skill concludes."""
+    waiting: int
+    merged: int
+    why: str
+    command: str
+
+
+def funnel(workspace: Workspace) -> Funnel:
+    rows = workspace.store.query(
+        """SELECT cause, conclusion IS NOT NULL AS judged, count(*) AS cases,
+                  count(*) FILTER (id IN (SELECT case_id FROM store.runs WHERE tenant = $1 AND answered > 0
+                                          UNION SELECT case_id FROM store.recorded WHERE tenant = $1)) AS replayable
+           FROM cases GROUP BY ALL""",
+        workspace.tenant,
+    )
+    by_cause = Counter({row["cause"]: row["replayable"] for row in rows if row["cause"]})
+    cases, replayable = (sum(row[column] for row in rows) for column in ("cases", "replayable"))
+    catalog = workspace.catalog
+    active = {
+        branch.conclude.fields["cause"]
+        for skill in catalog.active()
+        for branch in skill.story.branches.values()
+        if branch.key in (skill.records or {})
+    }
+    drafted: dict[str, set[str]] = {"waiting": set(), "held": set(), "failed": set()}
+    for entry in catalog.entries():
+        if draft := catalog.draft(entry.name):
+            branches = catalog.skill(entry.name, draft.digest).story.branches.values()
+            drafted[draft.status] |= {branch.conclude.fields["cause"] for branch in branches} - active
+
+    def count(*causes: set[str]) -> int:
+        return sum(by_cause[cause] for cause in set().union(*causes))
+
+    merged, covered = count(active), count(active, *drafted.values())
+    unjudged = sum(row["replayable"] for row in rows if not row["judged"])
+    unknown = any(action.effect == "unknown" for action in workspace.actions.by_tool.values())
+    had_a_night = bool(workspace.state.run("SELECT 1 FROM nights WHERE tenant = ? LIMIT 1", workspace.tenant))
+    steps = [
+        (cases - replayable, "have no tool outputs; log them and import again", "import FILE"),
+        (unconfirmed(workspace), "have a verdict in prose that nobody has confirmed", "causes list"),
+        (unjudged, "have no verdict", "label --next" if unjudged < 100 else "tickets SHEET"),
+        (by_cause.total() * unknown, "use tools that are not known to read or to write", "tools templates"),
+        (count(drafted["held"]), "are covered by a draft that waits for approval", "skills list"),
+        (count(drafted["waiting"]), "are covered by a draft that waits for cases or recordings", "skills list"),
+        (by_cause.total() * (not had_a_night), "are ready to learn from", "evolve"),
+    ]
+    gain, why, command = max(steps, key=lambda step: step[0])
+    why, command = (f"{gain:,} cases {why}", command) if gain else ("more cases will teach more", "import FILE")
+    waiting = count(drafted["waiting"], drafted["held"])
+    return Funnel(cases, replayable, by_cause.total(), covered, waiting, merged, why, f"skillway {command}")

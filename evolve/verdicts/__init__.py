@@ -1,0 +1,1 @@
+"""Verdicts as teams really give them: in a sheet of tickets, and in prose."""

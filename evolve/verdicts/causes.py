@@ -1,0 +1,147 @@
+"""The vocabulary of causes. Prose counts in the gate only once a person has confirmed its wording's cause.
+
+Confirming appends the conclusion as a verdict of its own, dated as the prose is, so the prose is never lost.
+"""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field
+
+from agent.model import Model, ModelFailed
+from evolve.verdicts.grouping import cause_name, group, seen_in
+from evolve.verdicts.prose import Prose, read_prose
+from skill_store.cases.model import Case, Verdict
+from skill_store.cases.rows import Rows, case_row, verdict_row
+from skill_store.errors import NotFound, SkillwayError, suggest
+from skill_store.workspace import Workspace
+
+SOURCE = "vocabulary"
+MAX_FOR_MODEL = 300
+_PROSE = f"""
+    WITH said AS (SELECT case_id, arg_max(cause IS NULL, (time, seq)) FILTER (source != '{SOURCE}') AS in_prose,
+                         arg_max(source, (time, seq)) = '{SOURCE}' AS read
+                  FROM verdicts WHERE kind = 'expert' GROUP BY ALL),
+         answered AS (SELECT case_id FROM runs WHERE verdict = 'correct'
+                      GROUP BY ALL HAVING count(conclusion->>'cause') = 0 AND count(coalesce(answer, conclusion)) > 0)
+    SELECT id FROM cases LEFT JOIN said ON id = said.case_id
+    WHERE coalesce(in_prose, id IN (FROM answered)) AND NOT ($1 AND coalesce(read, false)) ORDER BY id"""
+
+
+@dataclass
+class Cause:
+    name: str
+    confirmed: bool
+    by_model: bool = False
+    wordings: Counter[str] = field(default_factory=Counter)
+    """Each with its number of cases."""
+
+
+def _in_prose(workspace: Workspace, unread_only: bool = False) -> Iterator[tuple[Case, Verdict, Prose]]:
+    ids = [row["id"] for row in workspace.store.query(_PROSE, unread_only)]
+    for case in workspace.store.load(ids, recorded=False):
+        said = [each for each in case.verdicts if each.kind == "expert" and each.source != SOURCE]
+        if not said:
+            run = next(r for r in reversed(case.runs) if r.verdict == "correct" and (r.conclusion or r.answer))
+            said = [Verdict(kind="expert", value=run.conclusion or run.answer, time=case.labelled_at)]
+        yield case, said[-1], read_prose(said[-1].value or "", case)
+
+
+def _stored(workspace: Workspace) -> dict[str, tuple[str, str, str | None]]:
+    rows = workspace.state.run(
+        "SELECT wording, cause, source, confirmed_by FROM wordings WHERE tenant = ?", workspace.tenant
+    )
+    return {wording: (cause, source, by) for wording, cause, source, by in rows}
+
+
+def vocabulary(workspace: Workspace) -> list[Cause]:
+    """Confirmed causes, and proposals for every other wording; those with the most cases first."""
+    stored, seen = _stored(workspace), defaultdict(list)
+    for case, _, prose in _in_prose(workspace):
+        if prose.wording:
+            seen[prose.wording].append(seen_in(case))
+    found: dict[tuple[str, bool], Cause] = {}
+    for wording, name in group(seen, {each: stored[each][0] for each in seen if each in stored}).items():
+        _, source, by = stored.get(wording, (name, "rule", None))
+        cause = found.setdefault((name, bool(by)), Cause(name, bool(by)))
+        cause.wordings[wording] = len(seen[wording])
+        cause.by_model |= source == "model"
+    return sorted(found.values(), key=lambda cause: (cause.confirmed, -cause.wordings.total(), cause.name))
+
+
+def _put(workspace: Workspace, causes: Mapping[str, str], source: str, by: str | None) -> None:
+    with workspace.state.transaction():
+        for wording, cause in causes.items():
+            workspace.state.run(
+                "INSERT OR REPLACE INTO wordings VALUES (?, ?, ?, ?, ?)", workspace.tenant, wording, cause, source, by
+            )
+
+
+def regroup_by_model(workspace: Workspace) -> None:
+    """Have the model propose causes for the most common wordings that nobody has confirmed."""
+    if not workspace.settings.model.name:
+        raise SkillwayError(f"No model is set. Put one under `model.name` in {workspace.settings_file}.")
+    from evolve.signatures import Group
+
+    causes = vocabulary(workspace)
+    guesses = [(wording, cause.name) for cause in causes if not cause.confirmed for wording in cause.wordings]
+    asked, known = dict(guesses[:MAX_FOR_MODEL]), [cause.name for cause in causes if cause.confirmed]
+    try:
+        reply, _ = Model(workspace.settings.model).predict(
+            Group, wordings=json.dumps(asked, ensure_ascii=False), known=json.dumps(known, ensure_ascii=False)
+        )
+    except ModelFailed as error:
+        raise SkillwayError(f"Nothing was regrouped: {error}") from error
+    named = {each: name if name in known else cause_name(name) for each, name in reply.causes.items() if each in asked}
+    _put(workspace, {wording: name for wording, name in named.items() if name}, "model", None)
+
+
+def confirm(workspace: Workspace, causes: Mapping[str, str], by: str) -> int:
+    """Give each wording its cause, or with an empty one take that back. Returns how many cases changed."""
+    stored = _stored(workspace)
+    named = {wording: cause.strip() for wording, cause in causes.items()}
+    with workspace.state.transaction():
+        for wording, cause in named.items():
+            by_model = stored.get(wording, ())[:2] == (cause, "model")
+            _put(
+                workspace,
+                {wording: cause or cause_name(wording)},
+                "model" if by_model else "person",
+                (cause and by) or None,
+            )
+        for cause, count in Counter(named.values()).items():
+            action = "confirmed a cause" if cause else "took back wordings"
+            workspace.catalog.audit(by, action, cause or "vocabulary", None, f"{count} wordings")
+    return apply(workspace, everything=True)
+
+
+def wordings_of(causes: list[Cause], names: Collection[str]) -> dict[str, str]:
+    """The wordings that these names stand for, each with its cause. A name is a cause's, or else a wording."""
+    every = {wording: cause.name for cause in causes for wording in cause.wordings}
+    found = {}
+    for name in names:
+        if not (own := {w: cause for w, cause in every.items() if name == (cause if name in every.values() else w)}):
+            raise NotFound(f"There is no cause or wording {name!r}. {suggest(name, [*every.values(), *every])}")
+        found |= own
+    return found
+
+
+def apply(workspace: Workspace, everything: bool = False) -> int:
+    """Bring cases in line with the confirmed vocabulary: by default, only those whose prose is still unread."""
+    stored = _stored(workspace)
+    entries: list[tuple[str, Rows]] = []
+    for case, said, prose in _in_prose(workspace, not everything) if stored else ():
+        cause, _, by = stored.get(prose.wording or "", ("", "", None))
+        value = {"cause": cause, **({"object": prose.object} if prose.object else {})} if by else said.value
+        if case.expert != value and (by or isinstance(case.expert, dict)):
+            if prose.remedy and not case.remedy:
+                case.remedy = prose.remedy
+            verdict = Verdict(kind="expert", value=value, source=SOURCE, author=by, time=said.time)
+            entries.append((case.id, {"cases": [case_row(case)], "verdicts": [verdict_row(verdict)]}))
+    workspace.inbox.append(entries)
+    return len(entries)
+
+
+def unconfirmed(workspace: Workspace) -> int:
+    """How many cases' prose names a cause that nobody has confirmed."""
+    return sum(bool(prose.wording) for _, _, prose in _in_prose(workspace, unread_only=True))

@@ -1,0 +1,112 @@
+"""Commands for verdicts in bulk: tickets, causes, funnel."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from skill_store.workspace import Workspace, current_user
+from skillway.cli.common import Json, group, say, say_json, say_table, warn
+
+app = group()
+causes = group("Group and confirm the causes that verdicts in prose name.")
+app.add_typer(causes, name="causes")
+MAX_ROWS_SHOWN = 20
+
+
+def funnel_text(workspace: Workspace) -> str:
+    from evolve.funnel import funnel
+
+    at = funnel(workspace)
+    return (
+        f"{at.cases:,} cases → {at.replayable:,} replayable → {at.labelled:,} labelled → {at.covered:,} covered by a "
+        f"draft ({at.waiting:,} waiting) → {at.merged:,} merged\nNext, as {at.why}:  {at.command}"
+    )
+
+
+@app.command()
+def funnel(as_json: Json = False) -> None:
+    """Show how far the cases have got toward a merged skill, and the step that would gain most."""
+    from evolve.funnel import funnel
+
+    say_json(asdict(funnel(Workspace()))) if as_json else say(funnel_text(Workspace()))
+
+
+@app.command()
+def tickets(
+    file: Annotated[Path, typer.Argument(help="A CSV or Excel file.")],
+    on: Annotated[str | None, typer.Option(metavar="COLUMN", help="Default: the one that matches most cases.")] = None,
+    verdict: Annotated[str | None, typer.Option(metavar="COLUMN", help="The cause or resolution.")] = None,
+    closed: Annotated[str | None, typer.Option(metavar="COLUMN", help="When the verdict was given.")] = None,
+    preview: Annotated[bool, typer.Option("--preview", help="List every unmatched row, and store nothing.")] = False,
+) -> None:
+    """Take verdicts from a sheet of tickets. One ticket's traces become one case."""
+    from evolve.verdicts.causes import apply
+    from evolve.verdicts.tickets import plan, store
+
+    workspace = Workspace()
+    plans = plan(workspace, file, on, verdict, closed)
+    for each in (each for each in plans if each.columns):
+        matched = [ticket for ticket in each.tickets if ticket.cases]
+        say(f"{each.sheet}: " + ", ".join(f"{use} in {heading!r}" for use, heading in each.columns.items()))
+        say(
+            f"{len(matched):,} of {len(each.tickets):,} rows match {sum(len(t.cases) for t in matched):,} traces; "
+            f"{sum(bool(ticket.said) for ticket in matched):,} of them have a verdict."
+        )
+        if unmatched := [(ticket.row, ticket.key, ticket.said) for ticket in each.tickets if not ticket.cases]:
+            say_table(["UNMATCHED ROW", "TICKET", "VERDICT"], unmatched if preview else unmatched[:MAX_ROWS_SHOWN])
+    for problem in (problems := [problem for each in plans for problem in each.problems]):
+        warn(f"error: {problem}")
+    if not preview:
+        store(workspace, [ticket for each in plans for ticket in each.tickets], current_user())
+        apply(workspace)
+        say(funnel_text(workspace))
+    raise typer.Exit(bool(problems))
+
+
+@causes.command("list")
+def list_(
+    model: Annotated[bool, typer.Option("--model", help="Have the model regroup what is unconfirmed.")] = False,
+    as_json: Json = False,
+) -> None:
+    """List the proposed and confirmed causes, each with its wordings."""
+    from evolve.verdicts.causes import regroup_by_model, vocabulary
+
+    workspace = Workspace()
+    if model:
+        regroup_by_model(workspace)
+    found = vocabulary(workspace)
+    if as_json:
+        say_json([vars(cause) for cause in found])
+        return
+    for cause in found:
+        state = ("confirmed" if cause.confirmed else "proposed") + ", model-labelled" * cause.by_model
+        say(f"{cause.name}: {cause.wordings.total()} cases, {state}")
+        say("    " + " | ".join(f"{wording} ({count})" for wording, count in cause.wordings.most_common()))
+    if not all(cause.confirmed for cause in found):
+        say("Check that each is one cause. Then:  skillway causes confirm --all")
+    elif not found:
+        say("No verdict in prose names a cause.")
+
+
+@causes.command()
+def confirm(
+    names: Annotated[list[str] | None, typer.Argument(metavar="CAUSE_OR_WORDING...")] = None,
+    every: Annotated[bool, typer.Option("--all", help="Every proposed cause.")] = False,
+    name: Annotated[str | None, typer.Option("--as", metavar="CAUSE", help="Put them all under this cause.")] = None,
+    undo: Annotated[bool, typer.Option("--undo", help="Take the confirmation back.")] = False,
+) -> None:
+    """Confirm, rename, merge or split causes. Only confirmed ones count in the gate."""
+    from evolve.verdicts.causes import confirm, vocabulary, wordings_of
+
+    if bool(names) == every or (every and name):
+        raise typer.BadParameter("give causes or wordings, or --all alone")
+    workspace = Workspace()
+    found = vocabulary(workspace)
+    chosen = wordings_of(found, names or [cause.name for cause in found if cause.confirmed == undo])
+    changed = confirm(
+        workspace, {each: "" if undo else name or cause for each, cause in chosen.items()}, current_user()
+    )
+    say(f"{'Took back' if undo else 'Confirmed'} {len(chosen):,} wordings; {changed:,} cases changed.")
+    say(funnel_text(workspace))
