@@ -13,10 +13,11 @@ from evolve.phrases import Masker, Phrases
 from evolve.pool import Pool, Source
 from evolve.questions import question_words
 from skill_store.story import views
-from skill_store.story.expressions import expressions_in, quoted, variables
+from skill_store.story.expressions import expressions_in, pieces, quoted, variables
 from skill_store.story.language import CallStep
 from skill_store.text import stems
 from skill_store.tools.calls import parsed
+from skill_store.tools.commands import as_template
 
 USUAL = 0.3
 """A call is evidence for a cause only if this share of its cases' runs made it."""
@@ -68,12 +69,17 @@ class Candidates:
             return []
         fixed = {name: held for name, held in step.args.items() if not any(expressions_in(held))}
         cases = list(source.values)
+        forms = {
+            name: ("<word>".join(pieces(step.args[name])[::2]), syntax)
+            for name, syntax in self._pool.cases[0].recording.actions.commands(step.tool, step.args)
+        }
         found = []
         for case in cases[:: max(1, len(cases) * 8 // MAX_USUAL_OUTPUTS)]:
             for other in self._pool.cases[case].recording.steps.values():
                 if other.tool == step.tool and other.answered and other.args.keys() == step.args.keys():
                     if fixed.items() <= other.args.items() and (output := parsed(other.output)) != source.values[case]:
-                        found.append(output)
+                        if all(as_template(str(other.args[name]), *form) for name, form in forms.items()):
+                            found.append(output)
         return found[:: len(found) // MAX_USUAL_OUTPUTS + 1]
 
     def _offer(self, source: Source) -> tuple[Fields, Phrases]:

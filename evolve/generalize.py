@@ -18,6 +18,7 @@ from skill_store.story.language import CallStep, uses
 from skill_store.text import words
 from skill_store.tools.actions import Actions
 from skill_store.tools.calls import Args
+from skill_store.tools.commands import canonical
 
 MAX_DEPTH = 6
 MAX_CALLS = 40
@@ -120,12 +121,21 @@ def _columns(pool: Pool, template: _Template) -> set[tuple[str, ...]]:
     }
 
 
+def _adds_options(command: str, other: str) -> bool:
+    own, more = (set(re.split(r" (?=-)", canonical(sample(text), "shell"))) for text in (command, other))
+    return own < more and list(expressions_in(command)) == list(expressions_in(other))
+
+
 def _with_equivalents(pool: Pool, narrow: _Template, templates: list[_Template]) -> CallStep:
-    """A call is equivalent if it only adds constant arguments, and its output only adds columns."""
+    """A call is equivalent if it only adds constant arguments or options, and its output only adds columns."""
     args, wider = narrow.step.args, []
     for other in templates:
         extra = {name: value for name, value in other.step.args.items() if name not in args}
-        if other.step == replace(narrow.step, args=args | extra) and extra and not any(expressions_in(extra)):
+        for name, syntax in pool.cases[0].recording.actions.commands(narrow.step.tool, args):
+            if syntax == "shell" and _adds_options(args[name], str(other.step.args.get(name))):
+                extra[name] = other.step.args[name]
+        added = {name: value for name, value in extra.items() if name not in args}
+        if other.step == replace(narrow.step, args=args | extra) and extra and not any(expressions_in(added)):
             if len(other.explains) > 1 and set() < _columns(pool, narrow) < _columns(pool, other):
                 wider.append(extra)
     return replace(narrow.step, or_args=tuple(sorted(wider, key=repr)))

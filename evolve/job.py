@@ -19,6 +19,7 @@ from replay.history import Selection, load, select
 from replay.window import Window
 from skill_store.cases.model import digest
 from skill_store.files import write_text
+from skill_store.forget import forget, older_than
 from skill_store.times import now, stamp
 from skill_store.workspace import Workspace
 
@@ -32,6 +33,8 @@ def evolve(
         with FileLock(workspace.home / f"night-{workspace.tenant}.lock", timeout=0) if not dry_run else nullcontext():
             if not dry_run:
                 apply(workspace)
+                if days := workspace.settings.retention.days:
+                    forget(workspace, older_than(workspace, days), "night")
             selection = select(workspace, window)
             if selection.empty:
                 return idle.model_copy(update={"note": selection.empty})

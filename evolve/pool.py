@@ -8,6 +8,7 @@ from evolve.bits import Mask, mask_of, members
 from evolve.equivalents import columns_of, narrowed
 from evolve.prune import Solved
 from evolve.vocabulary import Identifiers
+from replay.ranges import key_apart_from_range
 from replay.recorded import RecordedTools
 from skill_store.story.expressions import Stuck, evaluate, variables
 from skill_store.story.interpreter import Reads, calls_of, chosen, input_value, matching
@@ -116,7 +117,8 @@ class Pool:
             self._set(source, index, output)
             if call != calls[0] and step.or_args:
                 source.wider |= 1 << index
-            if {reads.tools.key(call) for call in calls} & {made.key for made in self.cases[index].made}:
+            actions = self.cases[index].recording.actions
+            if {key_apart_from_range(actions, call) for call in calls} & {made.key for made in self.cases[index].made}:
                 source.used |= 1 << index
         elif isinstance(step, Value):
             self._set(source, index, evaluate(step.value, scope))

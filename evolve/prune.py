@@ -7,6 +7,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
 
+from replay.ranges import key_apart_from_range
 from replay.recorded import Recording
 from skill_store.cases.model import Conclusion, Run
 from skill_store.tools.calls import Call, parsed
@@ -55,8 +56,8 @@ def prune(recording: Recording) -> Solved:
             if step.tool and actions.writes(step.tool, step.args):
                 break
             if step.tool and step.answered and (step.model_extra or {}).get("layer") != "knowledge":
-                key = actions.key(step.tool, step.args)
                 call = Call(step.tool, actions.plain(step.tool, step.args))
+                key = key_apart_from_range(actions, call)
                 made[key] = Made(call, key, parsed(step.output), opens or (key in made and made[key].opens))
                 opens = False
     lengths = tuple(sum(bool(step.tool) for step in run.steps) for run in runs)

@@ -66,7 +66,7 @@ def _pattern(examples: list[tuple[str, str]], identifiers: Identifiers) -> str |
 def _label(argument: str | int, text: str, value: str) -> str:
     """A value inside a command is named for the word before it, and not for the command."""
     before = re.search(r"([A-Za-z_]{2,})\W{1,4}$", text.partition(value)[0]) if " " in text else None
-    return variable_for(before[1].lower() if before else argument)
+    return variable_for(before[1].lower() if before else str(argument))
 
 
 def find_inputs(pool: Pool) -> list[Source]:

@@ -1,6 +1,7 @@
 """Calls over a range of time. A recording answers a narrower range, where its rows can be told apart by time."""
 
 import re
+from collections.abc import Hashable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
@@ -8,7 +9,8 @@ from functools import lru_cache
 from typing import Any
 
 from skill_store.times import parse_time
-from skill_store.tools.calls import Args, parsed
+from skill_store.tools.actions import Actions
+from skill_store.tools.calls import Args, Call, parsed
 
 _STARTS = re.compile(r"(?i)(?:time_?|date_?)?(?:start|from|since|after|begin|earliest)(?:_?(?:time|date|ts|at))?")
 _ENDS = re.compile(r"(?i)(?:time_?|date_?)?(?:end|to|until|before|stop|latest)(?:_?(?:time|date|ts|at))?")
@@ -47,6 +49,10 @@ def range_of(args: Args) -> Range | None:
     if first and last and (start := moment(args[first])) and (end := moment(args[last])):
         return Range(start, end, {name: value for name, value in args.items() if name not in (first, last)})
     return None
+
+
+def key_apart_from_range(actions: Actions, call: Call) -> Hashable:
+    return actions.key(call.tool, asked.rest if (asked := range_of(call.args)) else call.args)
 
 
 def _time_of(row: Any) -> datetime:

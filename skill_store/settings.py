@@ -75,6 +75,10 @@ class AlertSettings(Section):
     webhook: str | None = Field(None, pattern="^https?://", description="Alerts and approval requests are posted here.")
 
 
+class RetentionSettings(Section):
+    days: float | None = Field(None, ge=1, le=36500, description="Each night forgets the cases older than this.")
+
+
 class Settings(Section):
     gate: GateSettings = Field(default_factory=GateSettings)
     highway: HighwaySettings = Field(default_factory=HighwaySettings)
@@ -84,6 +88,7 @@ class Settings(Section):
     tools: ToolSettings = Field(default_factory=ToolSettings)
     alerts: AlertSettings = Field(default_factory=AlertSettings)
     redaction: RedactionSettings = Field(default_factory=RedactionSettings)
+    retention: RetentionSettings = Field(default_factory=RetentionSettings)
 
     @classmethod
     def read(cls, path: Path) -> Self:

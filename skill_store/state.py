@@ -75,7 +75,8 @@ class State:
             refuse_newer(self.path, version, len(self._migrations))
             db.execute("PRAGMA synchronous = FULL")
             db.execute("PRAGMA secure_delete = ON")
-            if version < len(self._migrations):
+            # A backup is written without the write-ahead log.
+            if version < len(self._migrations) or db.execute("PRAGMA journal_mode").fetchone()[0] != "wal":
                 self._migrate(db)
             self._local.db = db
         connection: sqlite3.Connection = self._local.db

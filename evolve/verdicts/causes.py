@@ -118,7 +118,7 @@ def confirm(workspace: Workspace, causes: Mapping[str, str], by: str) -> int:
 def wordings_of(causes: list[Cause], names: Collection[str]) -> dict[str, str]:
     """The wordings that these names stand for, each with its cause. A name is a cause's, or else a wording."""
     every = {wording: cause.name for cause in causes for wording in cause.wordings}
-    found = {}
+    found: dict[str, str] = {}
     for name in names:
         if not (own := {w: cause for w, cause in every.items() if name == (cause if name in every.values() else w)}):
             raise NotFound(f"There is no cause or wording {name!r}. {suggest(name, [*every.values(), *every])}")

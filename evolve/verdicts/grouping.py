@@ -16,6 +16,16 @@ from skill_store.tools.calls import parsed
 
 Seen = Mapping[str, Sequence[frozenset[str]]]
 Shares = dict[str, float]
+_SYNONYMS = {
+    "wrong": r"bad|incorrect|invalid|misconfigured|mismatch(?:ed)?|(?:doesn't|didn't|does not|did not) match",
+    "down": "unavailable|unreachable|stopped|dead|offline|not running",
+    "exhausted": "exceeded|used up|full|(?:ran )?out of|maxed out",
+    "missing": "no|not found|absent",
+    "timeout": "timed out|timing out|times out",
+    "memory": "mem|ram",
+    "certificate": "certs?",
+    "database": "db",
+}
 MIN_CASES = 5
 MAX_OUTPUT = 20_000
 SHARED = 0.75
@@ -43,6 +53,12 @@ def _marks(seen: Seen) -> set[str]:
 
 def _shares(cases: Sequence[frozenset[str]], marks: set[str]) -> Shares:
     return {word: count / len(cases) for word, count in Counter(w for each in cases for w in each & marks).items()}
+
+
+def _terms(wording: str) -> frozenset[str]:
+    for word, others in _SYNONYMS.items():
+        wording = re.sub(rf"\b(?:{others})\b", word, wording)
+    return stems(wording)
 
 
 def cause_name(wording: str) -> str:
@@ -75,13 +91,16 @@ def _gather(
     terms: dict[str, list[frozenset[str]]] = {}
     shares: dict[str, Shares] = {}
     for wording in sorted(seen, key=lambda each: (each not in settled, -len(seen[each]), each)):
-        own, said = _shares(seen[wording], marks), stems(wording)
+        own, said = _shares(seen[wording], marks), _terms(wording)
         fits = {}
         for cause, theirs in shares.items() if wording not in settled else ():
             apart = _only_in(own, theirs) + _only_in(theirs, own)
             alike = max(len(said & each) / (len(said | each) or 1) for each in terms[cause])
+            # Who keeps the rest of a phrase and swaps one word is telling two causes apart.
+            contrasts = any(len(said & each) > 1 and said - each and each - said for each in terms[cause])
             by_evidence = own and not apart and wording not in by_words_only
-            if by_evidence or (alike >= 0.5 and apart <= len(own) / 10) or alike == 1:
+            by_words = alike >= 0.6 and apart <= len(own) / 10
+            if alike == 1 or (not contrasts and (by_evidence or by_words)):
                 fits[cause] = (alike, -apart, len(cases[cause]))
         best = max(fits, key=fits.__getitem__, default=None)
         if not best or (len(fits) > 1 and not fits[best][0]):  # evidence that fits several causes points to none

@@ -4,7 +4,7 @@ DuckDB admits one process at a time, so every use takes a file lock, does one bo
 Every read first drains the inbox, and so sees all that was acknowledged before it.
 """
 
-import json
+import shutil
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -174,8 +174,11 @@ class Store:
                 raise SkillwayError(f"The query gives more than {SQL_ROWS:,} rows. Add a LIMIT, or use `cases export`.")
             return names, rows
 
-    def erase(self, ids: Sequence[str]) -> None:
-        """Remove cases. Deleted rows linger in a DuckDB file, so the rest are copied to a new one."""
+    def erase(self, ids: Sequence[str]) -> list[str]:
+        """Remove cases, and the traces merged into them; returns the ids of all these.
+
+        Deleted rows linger in a DuckDB file, so the rest are copied to a new one.
+        """
         parts = "SELECT case_id FROM store.cases WHERE tenant = $1 AND merged_into IN (SELECT unnest($2))"
         ids = [*ids, *(row["case_id"] for row in self.query(parts, self.tenant, list(ids)))]
         copies = " OR tenant = $1 AND regexp_extract(run_id, '(.*)/', 1) IN (SELECT unnest($2))"
@@ -191,17 +194,13 @@ class Store:
                     kept = f"FROM {self.path.stem}.store.{table} WHERE NOT ({_IN}{copies * (table in CHAINS)})"
                     db.execute(f"INSERT INTO fresh.store.{table} {kept}", [self.tenant, list(ids)])
             fresh.replace(self.path)
-        with self._state.transaction():
-            for table, owner, column in (
-                ("approvals", "tenant", "case_id"),
-                ("alerts", "tenant", "case_id"),
-                ("memories", "tenant", "case_id"),
-                ("spans", "tenant", "trace_id"),
-                ("shares", "owner", "subject"),
-            ):
-                self._state.run(
-                    f"DELETE FROM {table} WHERE {owner} = ? AND {column} IN (SELECT value FROM json_each(?))",
-                    self.tenant,
-                    json.dumps(list(ids)),
-                )
-        self._state.run("PRAGMA wal_checkpoint(TRUNCATE)")
+        return ids
+
+    def copy_to(self, folder: Path) -> None:
+        """Both stores as of one moment: while the lock is held, nothing moves from the inbox to DuckDB."""
+        with self._lock():
+            if self.path.exists():
+                with duckdb.connect(self.path, config=_CONFIG) as db:
+                    db.execute("CHECKPOINT")
+                shutil.copyfile(self.path, folder / self.path.name)
+            self._state.run("VACUUM INTO ?", str(folder / self._state.path.name))

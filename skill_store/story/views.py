@@ -43,11 +43,17 @@ def leaves(value: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
         yield path, value
 
 
+def _scalar(value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    return plain if isinstance(plain := as_json(value), str) else json.dumps(plain)
+
+
 def text_of(value: Any) -> str:
     """Text as it is; JSON as one `key: value` line for each scalar."""
     if isinstance(value, str):
         return value
-    shown = ((path, held if isinstance(held, str) else json.dumps(held)) for path, held in leaves(value))
+    shown = ((path, _scalar(held)) for path, held in leaves(value))
     return "\n".join(f"{path[-1]}: {held}" if path else held for path, held in shown)
 
 

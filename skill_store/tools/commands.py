@@ -85,7 +85,7 @@ def _sql(text: str) -> str:
     logging.getLogger("sqlglot").setLevel(logging.ERROR)
     try:
         statements = sqlglot.parse(text)
-        return "; ".join(each.sql(normalize=True, comments=False) for each in statements if each)
+        return "; ".join(filter(None, (each.sql(normalize=True, comments=False) for each in statements if each)))
     except sqlglot.errors.SqlglotError:
         return text
 

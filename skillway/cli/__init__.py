@@ -9,11 +9,12 @@ from typing import Annotated
 import typer
 
 from skill_store.errors import SkillwayError
-from skillway.cli import cases, knowledge, learning, live, replay, review, skills, verdicts, workspace
+from skillway.cli import care, cases, knowledge, learning, live, replay, review, skills, verdicts, workspace
 from skillway.cli.common import group, warn
 
+_STORAGE_FAULTS = ("IOException", "TransactionException", "FatalException", "SerializationException")
 app = group("A self-evolving skill store for diagnostic agents. Start with `skillway demo`.")
-for commands in (learning, live, cases, verdicts, replay, skills, knowledge, review, workspace):
+for commands in (learning, live, cases, verdicts, replay, skills, knowledge, review, workspace, care):
     app.add_typer(commands.app)
 
 
@@ -35,4 +36,8 @@ def main() -> None:
         warn(f"error: {f'{error.filename}: ' if error.filename else ''}{error.strerror or error}")
     except sqlite3.DatabaseError as error:
         warn(f"error: the workspace's inbox.sqlite cannot be used: {error}")
+    except Exception as error:
+        if type(error).__name__ not in _STORAGE_FAULTS:  # by name, since importing duckdb takes long
+            raise
+        warn(f"error: the workspace's traces.duckdb cannot be used: {error}")
     sys.exit(1)

@@ -10,7 +10,7 @@ from skillway.cli.common import Json, Since, cell, group, pairs, say, say_json, 
 from skillway.cli.verdicts import funnel_text
 
 app = group()
-cases = group("List, show, export and erase stored cases.")
+cases = group("List, show, export and share stored cases.")
 app.add_typer(cases, name="cases")
 MAX_PROBLEMS_SHOWN = 50
 
@@ -134,17 +134,6 @@ def share(
     workspace = Workspace()
     workspace.share("case", workspace.store.case(case_id, recorded=False, shared=False).id, tenant, not undo)
     say(f"{case_id} is {'no longer ' * undo}shared with {tenant}.")
-
-
-@cases.command()
-def erase(case_ids: Annotated[list[str], typer.Argument(metavar="CASE...")]) -> None:
-    """Remove cases for good, from the files on disk too."""
-    workspace = Workspace()
-    for case_id in case_ids:
-        workspace.store.case(case_id, recorded=False, shared=False)
-    workspace.store.erase(case_ids)
-    workspace.catalog.audit(current_user(), "erased", f"{len(case_ids)} cases", None, "")
-    say(f"Erased {len(case_ids)} cases.")
 
 
 @app.command()

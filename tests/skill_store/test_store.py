@@ -168,7 +168,7 @@ def test_sql_changes_nothing_and_reaches_no_file(workspace, tmp_path, query):
 def test_an_erased_case_is_gone_from_the_files(cli, workspace):
     store(workspace, [*CASES, {"id": "gone", "question": "a-very-particular-question"}])
     assert b"a-very-particular-question" in bytes_under(workspace.home)
-    cli("cases", "erase", "gone")
+    cli("forget", "gone")
     assert b"a-very-particular-question" not in bytes_under(workspace.home)
     assert len(workspace.store.case("H-1").runs[0].steps) == 2
 

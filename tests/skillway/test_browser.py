@@ -139,3 +139,17 @@ def test_an_incomplete_replay_blocks_its_skill_until_a_person_closes_the_investi
     page.get_by_role("button", name="Close").click()
     expect(page.locator("#investigations")).to_contain_text("None is open")
     assert skillway.highway(question(192)).path == "highway"
+
+
+def test_a_reviewer_renames_and_confirms_causes_in_bulk(workspace, browse):
+    said = {"a": "OOM again", "b": "<b>cert</b> expired", "c": "内存溢出"}
+    store(workspace, [{"id": name, "question": "down", "expert": text} for name, text in said.items()])
+    page = browse()
+    page.get_by_role("link", name="Causes").click()
+    for name in ("oom", "内存溢出"):
+        page.locator(f"input[name^=cause][value={name}]").fill("out_of_memory")
+    page.get_by_role("checkbox", name="expired").uncheck()
+    page.get_by_role("button", name="Confirm those ticked").click()
+    expect(page.get_by_text("2 cases")).to_be_visible()
+    truths = [workspace.store.case(name).truth for name in said]
+    assert truths == [{"cause": "out_of_memory"}, None, {"cause": "out_of_memory"}]

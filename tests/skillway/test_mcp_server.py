@@ -51,7 +51,7 @@ def test_a_host_diagnoses_searches_reads_and_lists_skills(shop):
         assert await use("read_skill", name="diagnose-request") == shop.catalog.active()[0].text
         skills = client.extension(SkillsClientExtension)
         (listed,) = (await skills.list_skills()).skills
-        assert "over_exposure" in str(await skills.read_file(listed))
+        assert "over_exposure" in (await skills.read_file(listed)).text
         shop.catalog.disable("diagnose-request", True, "tester", "")
         assert (await use("search_skills"))["skills"] == []
         return case, handed["case"]

@@ -11,7 +11,7 @@ from skillway.sandbox.history import question
 from tests.billing import billing_history
 from tests.support import AS_OF, END, STATES, bytes_under, configure, host_case, hosts, store
 
-PAGES = ["/", "/skills", "/cases", "/inbox", "/audit", "/metrics", "/openapi.json"]
+PAGES = ["/", "/skills", "/cases", "/causes", "/inbox", "/audit", "/metrics", "/openapi.json"]
 
 
 def bearer(token):
