@@ -10,6 +10,7 @@ import sqlite3
 import tempfile
 import time
 from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypedDict
 
@@ -166,6 +167,7 @@ def main() -> None:
         cases = [each for each in cases if each.replay(skills).conclusion] * 50
         replaying = milliseconds(lambda _: _score(cases, skills), 1, len(cases))
         steps = [step for step in cases[0].case.calls() if step.answered][:4]
+        among = [_among(count, skills, Question(asked, {}, when)) for count in (10, 1000)]
         rows = {
             "A four-call Story, traced | LangGraph with SQLite": (
                 milliseconds(lambda _: skillway.highway(asked), 200),
@@ -179,9 +181,18 @@ def main() -> None:
             "Replaying and scoring a case | Inspect": (replaying, inspect(cases, folder)),
             "Logging a four-call trace | MLflow on SQLite": logging(skillway, steps, folder),
         }
+    print(f"Dispatch among 1,000 skills takes {among[1] / among[0]:.1f} times as long as among 10.")
     print("| job | peer | Skillway ms | peer ms | times as fast |\n|---|---|---|---|---|")
     for job, (ours, theirs) in rows.items():
         print(f"| {job} | {ours:.3f} | {theirs:.3f} | {theirs / ours:.1f} |")
+
+
+def _among(count: int, skills: Dispatcher, asked: Question) -> float:
+    """The other skills are each about a word of their own."""
+    (own,) = skills.skills.values()
+    words = ["q" + "".join(chr(97 + int(digit)) for digit in str(n)) for n in range(count - 1)]
+    many = Dispatcher([own, *(replace(own, name=word, story=replace(own.story, about=(word,))) for word in words)])
+    return milliseconds(lambda _: many.answer(asked, Direct()), 200)
 
 
 def _score(cases: list[Recording], skills: Dispatcher) -> list[str]:

@@ -11,13 +11,16 @@ from skill_store.text import STOP_WORDS
 from skill_store.tools.calls import parsed
 
 _BREAK = re.compile(
-    r"(?i)[,;!?()\n，。；！？（）]|[.:：](?:\s|$)|：|\s[-–—>]+\s|\b(?:because(?: of)?|due to|caused by|so|and then|then)\b"
+    r"(?i)[,;!?()\n，。；！？（）]|[.:：](?:\s|$)|：|\s[-–—>]+\s|\b(?:because(?: "
+    r"of)?|due to|caused by|so|and then|then)\b"
     r"|因为|由于|导致|所以|然后"
 )
 _REMEDY = re.compile(
-    r"(?i)^\W*(?:(?:we|i|just|have|had to|and|fixed by|fixed with)\s+)*(?:re(?:start|boot|deploy|new|vert|tr[iy]|sen[dt]|set"
+    r"(?i)^\W*(?:(?:we|i|just|have|had to|and|fixed by|fixed with)\s+)*(?:re(?:start|boot|deploy|new|vert|tr[iy]"
+    r"|sen[dt]|set"
     r"|creat|stor|plac|mov|fund|issu|siz|sync|index|configur|buil)|roll(?:ed|ing)? ?back|rotat|rais|bump|increas|lower"
-    r"|scal|flush|clear|delet|patch|upgrad|updat|add|enabl|correct|emailed|told|asked|escalat|contact|uncordon|free[d ])"
+    r"|scal|flush|clear|delet|patch|upgrad|updat|add|enabl|correct|emailed|told|asked|escalat|contact|uncordon"
+    r"|free[d ])"
     r"(?:e?d|ing|t)?(?<=[dtgk])\b|^\W*(?:restart|reboot|rollback|retry|redeploy|renew|revert)\b(?! (?:loop|fail|storm))"
     r"|^\W*(?:已经?)?(?:重启|回滚|扩容|重试|通知|续期|更换|清理|升级|重新|调大|联系|退款|补发)(?!失败)"
 )

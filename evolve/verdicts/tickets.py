@@ -16,7 +16,10 @@ from skill_store.workspace import Workspace
 
 _CAUSE = r"(root.?)?cause|rca|diagnosis|verdict|根因|(根本|问题|故障)?原因"
 _REMEDY = r"(resolution|solution|fix|remedy)(.?notes?)?|解决(方案|方法|办法)|处理(结果|方式|说明)"
-_CLOSED = r"(date.)?(closed|resolved|solved)(.?(at|on|date|time))?|(resolution|close).?(date|time)|(解决|关闭|完成)(时间|日期)"
+_CLOSED = (
+    r"(date.)?(closed|resolved|solved)(.?(at|on|date|time))?|(resolution|close).?(date|time)|(解决|关闭"
+    r"|完成)(时间|日期)"
+)
 _SLASHED = re.compile(r"(\d\d?)[/-](\d\d?)[/-](\d{4}|\d\d)\b(.*)")
 
 

@@ -1,7 +1,10 @@
 """Choosing among skills: by question and inputs, then by triggers, then by evidence."""
 
+import re
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from skill_store.cases.model import Conclusion
 from skill_store.story.expressions import operands
@@ -9,6 +12,9 @@ from skill_store.story.interpreter import Attempt, Question, Reads, finish, inpu
 from skill_store.story.language import Assert, If, Pick
 from skill_store.story.skill import Record, Skill
 from skill_store.tools.calls import Call, Tools
+
+_TERM = re.compile(r"[a-z]+|(?=([\u3400-\u9fff]{2}))")
+_FEW = 3
 
 
 @dataclass
@@ -33,6 +39,23 @@ class Dispatcher:
         self.skills = {skill.name: skill for skill in sorted(skills, key=lambda skill: skill.name)}
         self.min_confidence = min_confidence
 
+    @cached_property
+    def _by_word(self) -> dict[str, set[str]]:
+        """Skills by the first term of each word that they are about. Those under "" may fit any question."""
+        found = defaultdict(set)
+        for name, skill in self.skills.items():
+            for word in skill.story.about or ("",):
+                term = None if "{" in word else _TERM.match(word.casefold())
+                found[(term[0] or term[1]) if term else ""].add(name)
+        return dict(found)
+
+    def _near(self, question: Question) -> Iterable[Skill]:
+        """Those that may be about the question, in order of name."""
+        if len(self.skills) <= _FEW:
+            return self.skills.values()
+        terms = {"", *(term[0] or term[1] for term in _TERM.finditer(question.text.casefold()))}
+        return [self.skills[name] for name in sorted({name for term in terms for name in self._by_word.get(term, ())})]
+
     def including(self, skill: Skill) -> "Dispatcher":
         """The same catalog, with this skill added or in place of its namesake."""
         return Dispatcher({**self.skills, skill.name: skill}.values(), self.min_confidence)
@@ -40,7 +63,7 @@ class Dispatcher:
     def lacking(self, question: Question) -> list[str]:
         """The inputs to ask for: those of the skill that is about this question, and lacks the fewest."""
         stories = (
-            skill.story for skill in self.skills.values() if skill.story.about and is_about(skill.story, question)
+            skill.story for skill in self._near(question) if skill.story.about and is_about(skill.story, question)
         )
         wanted = (
             [name for name in story.needs if input_value(question, name, story.from_question.get(name)) is None]
@@ -51,7 +74,7 @@ class Dispatcher:
     def answer(self, question: Question, tools: Tools) -> Answer:
         reads = Reads(tools)
         answer = Answer(reads.asked)
-        for skill in self.skills.values():
+        for skill in self._near(question):
             if (scope := inputs_for(skill.story, question)) is not None:
                 answer.attempts[skill.name] = start(skill.name, skill.story, scope, reads)
         triggered = [self.skills[name] for name, attempt in answer.attempts.items() if attempt.end == "triggered"]

@@ -129,7 +129,18 @@ def compiled(text: str) -> tuple[Any, tuple[tuple[str, str], ...]]:
         raise ValueError(re.sub(r"^.*?<input>:[\d:-]+ | \(in container.*", "", str(error).split("\n")[0])) from error
 
 
+@lru_cache(65536)
+def _plain_path(text: str) -> tuple[str, ...]:
+    return tuple(text.split(".")) if re.fullmatch(rf"{NAME}(\.{NAME})+", text) else ()
+
+
 def evaluate(text: str, scope: Scope) -> Any:
+    if path := _plain_path(text):  # most expressions are a field, and CEL would copy the whole output to read it
+        held: Any = scope
+        for key in path:
+            held = held.get(key) if isinstance(held, dict) else None
+        if isinstance(held, str | int | float):
+            return held
     program, names = compiled(text)
     # CEL gives times out, but takes them in only as text.
     data = {number: stamp(held) if isinstance(held := scope[name], datetime) else held for name, number in names}
@@ -163,6 +174,7 @@ def field(expression: str, *keys: str) -> str:
     return expression
 
 
+@lru_cache(65536)
 def operands(text: str, operator: str) -> list[str]:
     """The parts of an expression that `&&` or `||` joins at its top level."""
     parts, depth, start = [], 0, 0
@@ -251,9 +263,9 @@ def fill(template: Any, scope: Scope, words_only: bool = False) -> Any:
         parts: list[Any] = list(pieces(text))
         if len(parts) == 1:
             return parts[0]
-        parts[1::2] = (_argument(expression, scope) for expression in parts[1::2])
         if len(parts) == 3 and not parts[0] + parts[2]:
-            return parts[1]
+            return _argument(parts[1], scope)
+        parts[1::2] = (_argument(expression, scope) for expression in parts[1::2])
         parts = list(map(views.text_of, parts))
         if words_only and not all(map(_WORD.fullmatch, parts[1::2])):
             raise Stuck(f"{text}: a value is not one plain word, and could change the meaning of the text around it")

@@ -120,6 +120,8 @@ def from_question(pattern: str, text: str) -> str | None:
 
 def calls_of(step: CallStep, scope: Scope, skill: str = "") -> list[Call]:
     args = fill(step.args, scope, words_only=True)
+    if not step.or_args:
+        return [Call(step.tool, args, f"{skill} needs {step.name}")]
     others = ({**args, **fill(changes, scope, words_only=True)} for changes in step.or_args)
     return [
         Call(step.tool, args, f"{skill} needs {step.name}"),

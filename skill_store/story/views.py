@@ -197,7 +197,9 @@ def fields(value: Any) -> list[tuple[Path, Any]]:
 
 def values(value: Any, path: str) -> list[Any]:
     """The values, at any depth, of every field whose path ends with this one, such as `ports.name`."""
-    return [held for keys, held in fields(value) if f".{'.'.join(keys)}".endswith(f".{path}")]
+    last, ending = path.rpartition(".")[2], f".{path}"
+    likely = ((keys, held) for keys, held in fields(value) if (keys or ("",))[-1].endswith(last))
+    return [held for keys, held in likely if f".{'.'.join(keys)}".endswith(ending)]
 
 
 def items(value: Any, path: str) -> list[Any]:
@@ -249,7 +251,9 @@ def representable(value: Any) -> Any:
     if isinstance(value, str):
         return value.replace("\0", "␀")
     if isinstance(value, dict):
-        return {key: representable(held) for key, held in value.items()}
+        return {
+            key: held if type(held) is str and "\0" not in held else representable(held) for key, held in value.items()
+        }
     if isinstance(value, list):
         return [representable(held) for held in value]
     return str(value) if type(value) is int and not -(2**63) <= value < 2**63 else value

@@ -16,7 +16,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from skill_store.errors import SkillwayError, explain
 from skill_store.files import read_text, read_yaml, write_text
 from skill_store.tools.calls import Args
-from skill_store.tools.commands import Syntax, as_template, canonical, syntax_of
+from skill_store.tools.commands import COMMAND_NAMES, Syntax, as_template, canonical, syntax_of
 
 _HEADING = re.compile(r"^##[ \t]+(.*?)[ \t]*$", re.MULTILINE)
 _BLOCK = re.compile(r"^```[ \t]*ya?ml[ \t]*\n(.*?)^```[ \t]*$", re.MULTILINE | re.DOTALL | re.IGNORECASE)
@@ -125,7 +125,9 @@ class Actions:
 
     def key(self, tool: str, args: Args) -> Hashable:
         plain, action = self.plain(tool, args), self.by_tool.get(tool)
-        for name, syntax in _commands(action, args):
+        for name, syntax in (
+            _commands(action, args) if (action and action.syntax) or COMMAND_NAMES & args.keys() else ()
+        ):
             plain[name] = canonical(args[name], syntax, tuple(((action and action.aliases) or {}).items()))
         try:
             return tool, frozenset(plain.items())

@@ -14,6 +14,7 @@ from typing import Any, Literal
 Syntax = Literal["shell", "sql", "search", "text"]
 Aliases = tuple[tuple[str, str], ...]
 MAX_PARSED = 20_000
+COMMAND_NAMES = frozenset({"command", "cmd", "sql", "query", "statement"})
 _SQL = re.compile(r"(?is)\s*(select\s.*\bfrom\b|with\s.*\bselect\b)")
 _OPTION = re.compile(r"--?[A-Za-z][\w-]*")
 _SLOT = re.compile(r"<(word|number)>")
@@ -22,7 +23,7 @@ _SLOT_VALUES = {"word": r"(\w(?:[\w@:/+]|-(?!-)|\.(?!\.))*)", "number": r"(\d+)"
 
 def syntax_of(name: str, value: str) -> Syntax:
     """For an argument that the action catalog says nothing of."""
-    if name == "sql" or (name in ("query", "statement", "command") and _SQL.match(value)):
+    if name == "sql" or (name in COMMAND_NAMES and _SQL.match(value)):
         return "sql"
     return "shell" if name in ("command", "cmd") else "text"
 

@@ -6,6 +6,8 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
+from pydantic_core import to_json
+
 from skill_store.settings import Limits
 from skill_store.tools.actions import Action, Actions
 from skill_store.tools.calls import Args, Call, CallFailed, Context, Toolbox
@@ -24,7 +26,7 @@ class LimitReached(Exception):
 
 
 @lru_cache(1024)
-def _validator(schema: str) -> Any:
+def _validator(schema: bytes) -> Any:
     from jsonschema import Draft202012Validator, validators
     from referencing import Registry
 
@@ -84,7 +86,7 @@ class Guard:
         args = self.typed(call)
         for schema in schemas[: 1 + (schemas[0] != schemas[1])]:
             try:
-                error = next(_validator(json.dumps(schema)).iter_errors(args), None)
+                error = next(_validator(to_json(schema)).iter_errors(args), None)
             except Exception as broken:  # jsonschema has no one error for a schema that it cannot use
                 raise Refused(f"the schema of {call.tool} cannot be checked: {broken}") from broken
             if error:

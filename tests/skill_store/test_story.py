@@ -227,3 +227,12 @@ def test_the_question_and_inputs_narrow_before_any_call():
     assert answer(story, question="Refund it", inputs={"order-id": "O-3"}).conclusion["object"] == "O-3"
     assert not answer(story, question="Refund O-12 or O-13").attempts
     assert not answer(story, question="Ship O-12").attempts
+
+
+@given(st.text("ab1_- 订单A", max_size=8))
+def test_the_index_of_words_finds_every_skill_that_is_about_a_question(question):
+    words = ["a", "ab", "a1", "1a", "a b", "b-a", "订单", "单", "a订", "订单a", "{n}a", "A"]
+    skills = [skill(f"about: ['{word}']\nsteps: [conclude: {{cause: x}}]", f"s{n}") for n, word in enumerate(words)]
+    case = recording(question=question)
+    alone = {name for each in skills for name in case.replay(Dispatcher([each])).attempts}
+    assert set(case.replay(Dispatcher(skills)).attempts) == alone
