@@ -46,7 +46,7 @@ def _entry(text: str, line: int) -> Entry:
 
 def _sections(path: Path) -> Iterator[tuple[Entry | None, list[tuple[int, str]]]]:
     text = (
-        re.sub(r"(?s)<!--.*?-->", lambda comment: "\n" * comment[0].count("\n"), read_text(path))
+        re.sub(r"(?s)<!--.*?-->", lambda comment: "\n" * comment[0].count("\n"), read_text(path).replace("\xa0", " "))
         if path.exists()
         else ""
     )

@@ -32,11 +32,11 @@ def _without(value: Any, gone: Collection[str]) -> Any:
         ]
     if not isinstance(value, dict):
         return value
-    # A case that shaped a skill leaves its fingerprint, so that a copy of it never counts as unseen.
-    kept = {
-        held if name in gone and isinstance(held, str) else name: _without(held, gone) for name, held in value.items()
-    }
-    if "example" in kept:  # which case it came from is not recorded
+    kept = {name: _without(held, gone) for name, held in value.items()}
+    for name in ("shaping", "spent") if "shaping" in kept and "digest" in kept else ():
+        # Its fingerprint stays, so that a copy of it never counts as unseen.
+        kept[name] = {held if case in gone else case: held for case, held in kept.get(name, {}).items()}
+    if kept.keys() == {"name", "origin", "example"}:  # which case a variable's example came from is not recorded
         kept["example"] = "…"
     if kept.get("source_case") in gone:
         kept["source_case"] = None

@@ -28,7 +28,7 @@ class Sheet:
 def _text(cell: Any) -> str:
     if isinstance(cell, float) and cell.is_integer():
         return str(int(cell))
-    return cell.isoformat() if isinstance(cell, datetime) else str(cell).strip()
+    return cell.isoformat() if isinstance(cell, datetime) else str(cell).replace("\xa0", " ").strip()
 
 
 def _csv(path: Path) -> dict[int, list[str]]:

@@ -1,6 +1,7 @@
 """Reading a verdict in prose, in English or Chinese: its cause's wording, its object and its remedy."""
 
 import re
+import unicodedata
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -11,7 +12,7 @@ from skill_store.text import STOP_WORDS
 from skill_store.tools.calls import parsed
 
 _BREAK = re.compile(
-    r"(?i)[,;!?()\n，。；！？（）]|[.:：](?:\s|$)|：|\s[-–—>]+\s|\b(?:because(?: "
+    r"(?i)[,;!?()\n。]|[.:](?:\s|$)|(?<=[^\x00-\x7f]):|:(?=[^\x00-\x7f])|\s[-–—>]+\s|\b(?:because(?: "
     r"of)?|due to|caused by|so|and then|then)\b"
     r"|因为|由于|导致|所以|然后"
 )
@@ -65,6 +66,7 @@ def _with_stems(names: set[str]) -> set[str]:
 
 
 def read_prose(text: str, case: Case) -> Prose:
+    text = unicodedata.normalize("NFKC", text).replace("’", "'")
     asked, listed = ({name.casefold(): name for name in sorted(names)} for names in _names(case))
     tokens = [token.casefold() for token in TOKEN.findall(text)]
     named = next((names[token] for names in (asked, listed) for token in tokens if token in names), None)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from evolve.verdicts.join import Join, Traces, key_of
@@ -84,6 +84,8 @@ def _joined(sheet: Sheet, traces: Traces, on: str | None) -> tuple[int, Join]:
 
 def _time(cell: str, column: Sequence[re.Match[str]]) -> datetime | None:
     """Whether the day or the month comes first is told by the column's other dates."""
+    if re.fullmatch(r"[3-7]\d{4}(\.\d+)?", cell):  # a spreadsheet's count of days, in a cell that lost its format
+        return datetime(1899, 12, 30, tzinfo=UTC) + timedelta(seconds=round(float(cell) * 86400))
     if match := _SLASHED.fullmatch(cell):
         day_first, month_first = (any(int(each[place]) > 12 for each in column) for place in (1, 2))
         if day_first != month_first:

@@ -125,10 +125,9 @@ class Actions:
 
     def key(self, tool: str, args: Args) -> Hashable:
         plain, action = self.plain(tool, args), self.by_tool.get(tool)
-        for name, syntax in (
-            _commands(action, args) if (action and action.syntax) or COMMAND_NAMES & args.keys() else ()
-        ):
-            plain[name] = canonical(args[name], syntax, tuple(((action and action.aliases) or {}).items()))
+        if (action and action.syntax) or not COMMAND_NAMES.isdisjoint(plain):
+            aliases = tuple(((action and action.aliases) or {}).items())
+            plain |= {name: canonical(plain[name], syntax, aliases) for name, syntax in _commands(action, plain)}
         try:
             return tool, frozenset(plain.items())
         except TypeError:

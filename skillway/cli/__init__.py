@@ -1,6 +1,7 @@
 """The command line. A command imports what it needs when it runs, so that the rest start quickly."""
 
 import gc
+import io
 import os
 import sqlite3
 import sys
@@ -28,6 +29,8 @@ def options(
 
 def main() -> None:
     gc.set_threshold(200_000, 50, 50)  # cases are many small objects with no cycles, and scanning them is wasted
+    if isinstance(sys.stdout, io.TextIOWrapper):  # under cron the locale may be ASCII
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="skillway")
     except SkillwayError as error:

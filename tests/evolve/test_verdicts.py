@@ -58,6 +58,7 @@ EXPECTED = {
         ("Cart内存溢出，已重启", Prose("内存溢出", "cart", "已重启")),
         ("rolled back because of a bad tag", Prose("bad tag", None, "rolled back")),
         ("address invalid", Prose("address invalid", None, None)),
+        ("根因：内存溢出", Prose("内存溢出", None, None)),
         ("fixed", Prose(None, None, None)),
         ("已解决", Prose(None, None, None)),
     ],
@@ -85,7 +86,7 @@ def test_a_tickets_traces_become_one_case_once(cli, workspace, traces, tmp_path)
     assert b"more on sup-1" not in bytes_under(workspace.home)
 
 
-@pytest.mark.parametrize("kind", ["semicolons", "title", "day first", "chinese", "excel"])
+@pytest.mark.parametrize("kind", ["semicolons", "title", "day first", "chinese", "serial", "excel"])
 def test_a_sheet_as_people_save_it_gives_the_same_result(cli, workspace, traces, tmp_path, kind):
     heading, *rows = TICKETS
     match kind:
@@ -109,6 +110,9 @@ def test_a_sheet_as_people_save_it_gives_the_same_result(cli, workspace, traces,
                 tmp_path,
                 [["工单号", "解决时间", "处理结果"], *([a, f"2026年2月{b[8:10]}日 9:00", c] for a, b, c in rows)],
             )
+        case "serial":
+            days = [[a, 46053.375 + int(b[8:10]), c.replace(" ", "\xa0")] for a, b, c in rows]
+            path = sheet(tmp_path, [heading, *days])
         case "excel":
             book = Workbook()
             for row in TICKETS:
