@@ -44,9 +44,11 @@ def last_week(days: Sequence[Day]) -> list[Day]:
 def summary(days: Sequence[Day]) -> str:
     lines = []
     for label, total in (("In all", totals(days)), ("In the last 7 days", totals(last_week(days)))):
+        saved = total["calls_saved"]
+        calls = f"saves {saved} calls" if saved >= 0 else f"makes {-saved} more calls than the recorded runs"
         lines.append(
             f"{label}, Highway answers {_percent(total['highway_share'])} of {total['cases']} cases, "
-            f"agrees on {_percent(total['agreement'])} of those, and saves {total['calls_saved']} calls."
+            f"agrees on {_percent(total['agreement'])} of those, and {calls}."
         )
     return "\n".join([*lines, f"The aim is a share of {AIM:.0%}."])
 
