@@ -167,7 +167,7 @@ def lineage(story: Story, solved: Sequence[tuple[Solved, Attempt]], cases: int) 
                             for s, _ in attempt.trail
                             if isinstance(s, Pick) and s.name in variables(text)
                         ),
-                        "an earlier output",
+                        "the case's time" if variables(text) == ("time",) else "an earlier output",
                     )
                     origins.setdefault(text, origin)
         for name, origin in origins.items():

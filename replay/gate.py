@@ -8,6 +8,7 @@ from fractions import Fraction
 from replay.agreement import Outcome, Tally, attempt_outcome, confidence, counted, interval, outcome
 from replay.recorded import Recording
 from skill_store.cases.model import digest
+from skill_store.catalog.remedies import general_remedy
 from skill_store.catalog.version import Counterexample, GateReport
 from skill_store.settings import GateSettings
 from skill_store.story.dispatch import Dispatcher
@@ -137,7 +138,7 @@ def branch_records(scored: Iterable[Scored], doubts: Mapping[str, float] | None 
     records = {}
     for key in sorted({*right, *wrong}):
         cases = sorted(right[key], key=lambda each: (each.question.time, each.case.id), reverse=True)
-        remedies = Counter(each.case.remedy for each in cases if each.case.remedy)
+        remedies = Counter(general_remedy(each.case.remedy, each.truth or {}) for each in cases if each.case.remedy)
         records[key] = Record(
             agree=len(cases),
             disagree=wrong[key],

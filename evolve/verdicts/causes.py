@@ -7,6 +7,7 @@ import json
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import islice
 
 from agent.model import Model, ModelFailed
 from evolve.verdicts.grouping import cause_name, group, seen_in
@@ -18,6 +19,7 @@ from skill_store.workspace import Workspace
 
 SOURCE = "vocabulary"
 MAX_FOR_MODEL = 300
+MAX_COUNTED = 2000
 _PROSE = f"""
     WITH said AS (SELECT case_id, arg_max(cause IS NULL, (time, seq)) FILTER (source != '{SOURCE}') AS in_prose,
                          arg_max(source, (time, seq)) = '{SOURCE}' AS read
@@ -143,5 +145,6 @@ def apply(workspace: Workspace, everything: bool = False) -> int:
 
 
 def unconfirmed(workspace: Workspace) -> int:
-    """How many cases' prose names a cause that nobody has confirmed."""
-    return sum(bool(prose.wording) for _, _, prose in _in_prose(workspace, unread_only=True))
+    """How many cases' prose names a cause that nobody has confirmed. It stops counting at MAX_COUNTED."""
+    worded = (prose for _, _, prose in _in_prose(workspace, unread_only=True) if prose.wording)
+    return len(list(islice(worded, MAX_COUNTED)))

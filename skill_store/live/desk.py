@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, replace
 from typing import Any
 
+from skill_store.catalog.remedies import remedy_for
 from skill_store.errors import SkillwayError
 from skill_store.live.alerts import post, raise_alert
 from skill_store.live.approvals import Approval, Approvals
@@ -114,7 +115,7 @@ class Desk:
                 None,
                 answer.record.confidence,
                 result.evidence,
-                answer.record.remedy,
+                answer.record.remedy and remedy_for(answer.record.remedy, answer.conclusion),
                 past,
             )
             result.skill, result.version = answer.skill.name, answer.skill.digest
@@ -175,7 +176,7 @@ class Desk:
             for s in calls
         ]
         real = trace.redactor.restore(
-            {"conclusion": result.conclusion, "answer": result.answer, "evidence": result.evidence, "steps": steps}
+            {name: getattr(result, name) for name in ("conclusion", "answer", "evidence", "remedy")} | {"steps": steps}
         )
         return replace(result, **real, case=trace.case.id, run=str(trace.run.id), trace_id=str(trace.run.trace_id))
 

@@ -3,6 +3,8 @@ import threading
 import pytest
 
 from evolve.job import evolve
+from skill_store import Skillway
+from skill_store.cases.model import Case
 from skill_store.errors import Conflict, SkillwayError
 from skill_store.workspace import Workspace
 from tests.support import AS_OF, END, HOST_STORY, configure, host_case, skill_text, store
@@ -129,3 +131,13 @@ def test_show_gives_each_branch_a_real_example_that_skill_md_lacks(cli, shop):
     assert len(shown["branches"]) == 6
     assert all(each["evidence"] and each["case"] not in shown["text"] for each in shown["branches"])
     assert 'item.recall.origin.source = "TIDE"' in cli("skills", "show", "diagnose-request").stdout
+
+
+def test_a_remedy_names_this_cases_object_and_no_past_one(cli, workspace, tmp_path):
+    cases = [Case.model_validate(host_case(n, "full", "disk_full")) for n in range(8)]
+    store(workspace, [case.model_copy(update={"remedy": f"Cleaned {case.inputs['host']}."}) for case in cases])
+    (path := tmp_path / "SKILL.md").write_text(skill_text(HOST_STORY))
+    cli("gate", path, "--as-of", AS_OF, "--merge")
+    tools = {"status": lambda host: {"up": False}, "detail": lambda host: {"state": "full"}}
+    (skillway := Skillway(tools=tools)).allow(tools, effect="read")
+    assert skillway.highway("down", {"host": "new-9"}).remedy == "Cleaned new-9."
