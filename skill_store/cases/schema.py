@@ -37,11 +37,13 @@ COLUMNS = {
 KEYS = {"cases": [], "runs": ["run_id"], "steps": ["run_id", "n"], "recorded": [], "verdicts": ["key"]}
 
 # Made anew for each query, so they need no migration. They show one tenant, as of one time.
+# Setting `since` keeps them from summing up the verdicts of older cases.
 VIEWS = {
     "verdicts": """
         SELECT case_id, run_id, kind, value, cause, source, author, coalesce(v.time, c.time) AS time, v.seq
         FROM store.verdicts v JOIN store.cases c USING (tenant, case_id)
-        WHERE tenant = getvariable('tenant') AND coalesce(v.time, c.time) <= getvariable('as_of')""",
+        WHERE tenant = getvariable('tenant') AND coalesce(v.time, c.time) <= getvariable('as_of')
+          AND c.time >= getvariable('since')""",
     "runs": """
         SELECT case_id, run_id AS id, status, length AS steps, path, body->>'skill' AS skill,
                body->>'version' AS version, body->>'trace_id' AS trace_id, conclusion, body->>'answer' AS answer,
@@ -66,7 +68,8 @@ VIEWS = {
         LEFT JOIN (SELECT case_id, arg_max(conclusion, seq) AS judged, judged->>'cause' AS judged_cause,
                           max(judged_at) AS judged_at
                    FROM runs WHERE verdict = 'correct' AND conclusion IS NOT NULL GROUP BY case_id) USING (case_id)
-        WHERE tenant = getvariable('tenant') AND time <= getvariable('as_of') AND merged_into IS NULL""",
+        WHERE tenant = getvariable('tenant') AND merged_into IS NULL
+          AND time BETWEEN getvariable('since') AND getvariable('as_of')""",
     "steps": """
         SELECT case_id, run_id, n, (body->>'time')::TIMESTAMP AS time, body->>'actor' AS actor,
                body->>'thought' AS thought, body->>'tool' AS tool, body->'args' AS args, body->>'output' AS output,

@@ -7,6 +7,14 @@ from typing import Any
 from skill_store.cases.store import Store
 from skill_store.times import stamp
 
+_MATCHING = """SELECT id, time, question, conclusion FROM cases
+    WHERE ($1::TEXT IS NULL OR contains(lower(concat_ws(' ', id, question, conclusion)), lower($1)))
+      AND ($2::TEXT IS NULL OR cause = $2) AND ($3::BOOLEAN IS NULL OR (conclusion IS NOT NULL) = $3)
+      AND ($4::TEXT IS NULL OR id = $4)
+    ORDER BY time DESC, id LIMIT $5 OFFSET $6"""
+_START_OF_LATEST = """SELECT time::TEXT AS start FROM store.cases WHERE tenant = ? AND time >= ?::TIMESTAMP
+    ORDER BY time DESC LIMIT 1 OFFSET ?"""
+
 
 def find_cases(
     store: Store,
@@ -19,14 +27,14 @@ def find_cases(
     only: str | None = None,
 ) -> list[dict[str, Any]]:
     """Latest first. `text` is looked for in the id, the question and the conclusion."""
-    rows = store.query(
-        """SELECT id, time, question, conclusion FROM cases
-           WHERE ($1::TEXT IS NULL OR contains(lower(concat_ws(' ', id, question, conclusion)), lower($1)))
-             AND ($2::TEXT IS NULL OR cause = $2) AND ($3::BOOLEAN IS NULL OR (conclusion IS NOT NULL) = $3)
-             AND ($4::TIMESTAMP IS NULL OR time >= $4::TIMESTAMP) AND ($7::TEXT IS NULL OR id = $7)
-           ORDER BY time DESC, id LIMIT $5 OFFSET $6""",
-        *(text, cause, labelled, since and stamp(since), limit, offset, only),
-    )
+    earliest = stamp(since) if since else "-infinity"
+    with store.reading() as query:
+        # A page is usually filled from the latest cases, and those are far quicker to search than all.
+        recent = query(_START_OF_LATEST, store.tenant, earliest, (offset + limit) * 40) if limit else []
+        for start in (*(row["start"] for row in recent), earliest):
+            query("SET VARIABLE since = ?::TIMESTAMP", start)
+            if len(rows := query(_MATCHING, text, cause, labelled, only, limit, offset)) == limit:
+                break
     return [row | {"conclusion": row["conclusion"] and json.loads(row["conclusion"])} for row in rows]
 
 

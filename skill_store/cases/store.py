@@ -90,6 +90,7 @@ class Store:
     def _add_views(self, db: duckdb.DuckDBPyConnection, as_of: datetime | None = None) -> None:
         db.execute("SET VARIABLE tenant = ?", [self.tenant])
         db.execute("SET VARIABLE as_of = ?::TIMESTAMP", [stamp(as_of) if as_of else "infinity"])
+        db.execute("SET VARIABLE since = '-infinity'::TIMESTAMP")
         db.execute(";".join(f"CREATE TEMP VIEW {name} AS {select}" for name, select in VIEWS.items()))
 
     @contextmanager

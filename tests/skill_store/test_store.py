@@ -11,6 +11,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from skill_store.cases.model import Case
+from skill_store.cases.search import find_cases
 from skill_store.errors import SkillwayError
 from skill_store.times import parse_time
 from skill_store.workspace import Workspace
@@ -228,3 +229,13 @@ def test_a_drain_that_dies_before_clearing_the_inbox_doubles_nothing(workspace):
 def test_a_bad_setting_is_named_with_its_line(cli, workspace):
     workspace.settings_file.write_text("gate:\n  minimum: 5\n  treshold: 0.8\n")
     assert "settings.yaml:3: gate.treshold: is not a known field" in cli("evolve", status=1).stderr
+
+
+def test_a_page_of_cases_is_the_same_whether_recent_ones_fill_it_or_not(workspace):
+    causes = ["rare"] * 3 + ["usual"] * 200
+    cases = [
+        {"id": n, "question": "q", "time": 1_700_000_000 + n, "expert": {"cause": c}} for n, c in enumerate(causes)
+    ]
+    store(workspace, cases)
+    for cause, expected in (("rare", ["1", "0"]), ("usual", ["201", "200"])):
+        assert [row["id"] for row in find_cases(workspace.store, cause=cause, limit=2, offset=1)] == expected
