@@ -15,7 +15,7 @@ from statistics import median, quantiles
 
 import httpx
 
-from bench.synthetic import lines
+from bench.synthetic import case_id, lines
 from skill_store.times import now
 
 COMMAND = [sys.executable, "-m", "skillway"]
@@ -63,11 +63,11 @@ def _time_pages(client: httpx.Client, count: int) -> None:
         "/cases?cause=stale_index",
         "/cases?show=unlabelled",
     ]
-    times: dict[str, list[float]] = {path: [] for path in (*pages, "/case?id=S-{}", "/inbox", "/audit", "/metrics")}
+    times: dict[str, list[float]] = {path: [] for path in (*pages, "/case?id={}", "/inbox", "/audit", "/metrics")}
     for round_ in range(21):
         for path, taken in times.items():
             start = time.perf_counter()
-            client.get(path.format(round_ * 7919 % count)).raise_for_status()
+            client.get(path.format(case_id(round_ * 7919 % count))).raise_for_status()
             taken += [(time.perf_counter() - start) * 1000] * bool(round_)
     print("| page | median ms | 90th percentile ms |\n|---|---|---|")
     for path, taken in times.items():

@@ -15,6 +15,7 @@ from replay.submit import dispatcher
 from replay.window import Window
 from skill_store.settings import Settings
 from skill_store.tools.actions import Actions
+from skill_store.workers import ALONE, Workers
 from skill_store.workspace import Workspace
 
 
@@ -37,16 +38,18 @@ def _known(cases: Sequence[Recording], window: Window) -> list[Recording]:
     older: Counter[str] = Counter()
     known = []
     for each in cases:
-        if each.truth and each.case.latest and each.case.latest <= window.end:
-            older[each.truth["cause"]] += not window.holds(each.case)
+        if each.truth and each.latest and each.latest <= window.end:
+            older[each.truth["cause"]] += not window.holds(each)
             if older[each.truth["cause"]] <= OLDER_PER_CAUSE:
                 known.append(each)
     return known
 
 
-def backtest(cases: Sequence[Recording], settings: Settings, actions: Actions, every: int = 1) -> Iterator[Day]:
+def backtest(
+    cases: Sequence[Recording], settings: Settings, actions: Actions, every: int = 1, workers: Workers = ALONE
+) -> Iterator[Day]:
     """It starts from an empty catalog, and stores nothing. A night is run each `every` days."""
-    latest_first = sorted(cases, key=lambda each: (each.case.latest or each.question.time, each.case.id), reverse=True)
+    latest_first = sorted(cases, key=lambda each: (each.latest or each.question.time, each.id), reverse=True)
     settings = settings.model_copy(update={"gate": settings.gate.model_copy(update={"hold_merges": False})})
     days: dict[datetime, list[Recording]] = {}
     for each in sorted(cases, key=lambda each: each.question.time):
@@ -57,8 +60,8 @@ def backtest(cases: Sequence[Recording], settings: Settings, actions: Actions, e
             merged: list[str] = []
             window = Window(start - timedelta(microseconds=1), settings.gate.window_days)
             known = _known(latest_first, window)
-            if any(window.holds(each.case) for each in known) and (not last or (start - last).days >= every):
-                merged, last = Night(catalog, known, window, settings, actions).run().merged, start
+            if any(window.holds(each) for each in known) and (not last or (start - last).days >= every):
+                merged, last = Night(catalog, known, window, settings, actions, workers=workers).run().merged, start
             skills = dispatcher(catalog, settings)
             tally: Counter[str] = Counter()
             saved = 0.0

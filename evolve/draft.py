@@ -15,7 +15,7 @@ from evolve.origins import Origins
 from evolve.phrases import Masker
 from evolve.pool import Pool, Source
 from evolve.prune import Solved
-from evolve.questions import about, find_inputs
+from evolve.questions import find_inputs
 from evolve.symptoms import Symptom
 from evolve.vocabulary import Identifiers
 from replay.agreement import Tally, attempt_outcome, counted
@@ -73,9 +73,9 @@ class Drafter:
     """Generalizes a symptom's cases once. Each `draft` then induces rules and writes them as a skill."""
 
     def __init__(
-        self, symptom: Symptom, name: str, others: Sequence[Solved], identifiers: Identifiers, masker: Masker
+        self, symptom: Symptom, name: str, about: tuple[str, ...], identifiers: Identifiers, masker: Masker
     ) -> None:
-        self.symptom, self.name = symptom, name
+        self.symptom, self.name, self.about = symptom, name, about
         opening = symptom.opening
         self.pool = pool = Pool(symptom.cases, identifiers)
         names = {need: pool.input(need, opening.from_question.get(need)).name for need in opening.needs}
@@ -86,7 +86,6 @@ class Drafter:
         sources = generalize(pool, self.origins, masker, [*inputs, *trigger])
         self.candidates = Candidates(pool, sources, self.free, masker)
         self.kept = _kept_rules(pool, self.candidates, symptom.parent, names) if symptom.parent else []
-        self.about = about(symptom.cases, others, identifiers)
         self.has_gaps = any(source.unknown.bit_count() > 1 for source in sources if source.is_call)
 
     def draft(self, ignore_gaps: bool = False) -> Draft | None:
@@ -117,7 +116,7 @@ class Drafter:
                     Draft(
                         skill,
                         lineage(skill.story, solved, len(attempts)),
-                        frozenset(e.recording.case.id for e, _ in solved),
+                        frozenset(e.recording.id for e, _ in solved),
                     )
                     if solved
                     else None
@@ -179,5 +178,5 @@ def lineage(story: Story, solved: Sequence[tuple[Solved, Attempt]], cases: int) 
         steps_after=round(fmean(calls), 1),
         pruned=sum(max(0, length - kept) for length, kept in runs),
         variables=list(found.values()),
-        source_case=solved[saved.index(max(saved))][0].recording.case.id,
+        source_case=solved[saved.index(max(saved))][0].recording.id,
     )

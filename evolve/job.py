@@ -21,11 +21,16 @@ from skill_store.cases.model import digest
 from skill_store.files import write_text
 from skill_store.forget import forget, older_than
 from skill_store.times import now, stamp
+from skill_store.workers import ALONE, Workers
 from skill_store.workspace import Workspace
 
 
 def evolve(
-    workspace: Workspace, as_of: datetime | None = None, dry_run: bool = False, progress: Progress = lambda _: None
+    workspace: Workspace,
+    as_of: datetime | None = None,
+    dry_run: bool = False,
+    progress: Progress = lambda _: None,
+    workers: Workers = ALONE,
 ) -> NightReport:
     window = Window(as_of or now(), workspace.settings.gate.window_days)
     idle = NightReport(as_of=stamp(window.end), dry_run=dry_run)
@@ -40,13 +45,13 @@ def evolve(
                 return idle.model_copy(update={"note": selection.empty})
             if dry_run:
                 with tempfile.TemporaryDirectory() as folder:
-                    return _night(workspace, selection, window, progress, Path(folder))
+                    return _night(workspace, selection, window, progress, workers, Path(folder))
             last = workspace.state.run(
                 "SELECT inputs FROM nights WHERE tenant = ? ORDER BY seq DESC LIMIT 1", workspace.tenant
             )
             if last and last[0][0] == _inputs(workspace, selection):
                 return idle.model_copy(update={"note": "Nothing is new since the last night."})
-            report = _night(workspace, selection, window, progress)
+            report = _night(workspace, selection, window, progress, workers)
             _write_drafts(workspace)
             sql = "INSERT INTO nights (tenant, inputs, report) VALUES (?, ?, ?)"
             workspace.state.run(sql, workspace.tenant, _inputs(workspace, selection), report.model_dump_json())
@@ -56,12 +61,18 @@ def evolve(
 
 
 def _night(
-    workspace: Workspace, selection: Selection, window: Window, progress: Progress, scratch: Path | None = None
+    workspace: Workspace,
+    selection: Selection,
+    window: Window,
+    progress: Progress,
+    workers: Workers,
+    scratch: Path | None = None,
 ) -> NightReport:
     progress(f"Loading {len(selection.window)} cases of the window and {len(selection.older)} older ones")
-    cases = load(workspace, selection.window + selection.older, window)
+    cases = load(workspace, selection.window + selection.older, window, workers)
     catalog = workspace.catalog.scratch(scratch) if scratch else workspace.catalog
-    night = Night(catalog, cases, window, workspace.settings, workspace.actions, progress, _advisor(workspace, window))
+    advisor = _advisor(workspace, window)
+    night = Night(catalog, cases, window, workspace.settings, workspace.actions, progress, advisor, workers)
     report = night.run(workspace.catalog.edits())
     report.dry_run = bool(scratch)
     return report
@@ -86,7 +97,9 @@ def _inputs(workspace: Workspace, selection: Selection) -> str:
     """Covers all that a night's result depends on."""
     files = [path.read_bytes().hex() for path in (workspace.actions_file, *workspace.catalog.edits()) if path.exists()]
     changes = workspace.state.run("SELECT max(seq) FROM audit WHERE tenant = ?", workspace.tenant)[0][0]
-    return digest([selection.state, workspace.settings.model_dump(), files, changes, version("skillway")])
+    return digest(
+        [selection.state, workspace.settings.model_dump(exclude={"workers"}), files, changes, version("skillway")]
+    )
 
 
 def _write_drafts(workspace: Workspace) -> None:

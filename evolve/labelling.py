@@ -31,17 +31,15 @@ def worth_labelling(workspace: Workspace, count: int = 10) -> list[Offer]:
     ids = [row["id"] for row in find_cases(workspace.store, labelled=False, limit=POOL)]
     cases = [Recording(case, workspace.actions) for case in workspace.store.load(ids)]
     active = dispatcher(workspace.catalog, workspace.settings)
-    answers = {each.case.id: each.replay(active) for each in cases}
-    unanswered = [each for each in cases if not answers[each.case.id].conclusion]
+    answers = {each.id: each.replay(active) for each in cases}
+    unanswered = [each for each in cases if not answers[each.id].conclusion]
     offers = _for_drafts(workspace, unanswered)
-    offers += _for_new_kinds([each for each in unanswered if each.case.id not in {offer.case for offer in offers}])
+    offers += _for_new_kinds([each for each in unanswered if each.id not in {offer.case for offer in offers}])
     for each in cases:
-        answer = answers[each.case.id]
+        answer = answers[each.id]
         if answer.conclusion and answer.skill and answer.record:
             why = f"checks a branch of {answer.skill.name} that {answer.record.agree} unseen cases have proved"
-            offers.append(
-                Offer(each.case.id, each.case.question, answer.conclusion, why, 0.2 / (1 + answer.record.agree))
-            )
+            offers.append(Offer(each.id, each.case.question, answer.conclusion, why, 0.2 / (1 + answer.record.agree)))
     best: dict[str, Offer] = {}
     for offer in sorted(offers, key=lambda offer: -offer.worth):
         best.setdefault(offer.case, offer)
@@ -66,7 +64,7 @@ def _for_drafts(workspace: Workspace, cases: list[Recording]) -> list[Offer]:
             seen[said["cause"]] += 1
             why = f"{entry.name} needs {needed} more verdicts, and would then answer {len(reached)} such cases"
             offers.append(
-                Offer(each.case.id, each.case.question, said, why, 1 + len(reached) / needed / seen[said["cause"]])
+                Offer(each.id, each.case.question, said, why, 1 + len(reached) / needed / seen[said["cause"]])
             )
     return offers
 

@@ -3,18 +3,22 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain
 
 from evolve.draft import Draft, Drafter
 from evolve.naming import skill_name
 from evolve.phrases import Masker
 from evolve.prune import prune
+from evolve.questions import about
 from evolve.split import Split, split
 from evolve.symptoms import Symptom, symptoms
 from evolve.vocabulary import Identifiers
-from replay.recorded import Recording
+from replay.recorded import Recording, on_each
 from replay.window import Window
 from skill_store.story.dispatch import Dispatcher
 from skill_store.story.skill import Skill
+from skill_store.workers import Workers
 
 Progress = Callable[[str], None]
 MIN_LEFT = 2
@@ -29,25 +33,33 @@ class Learned:
     """A draft that solves more, with calls that many cases did not record."""
 
 
+def _drafts(
+    identifiers: Identifiers, masker: Masker, task: tuple[Symptom, str, tuple[str, ...]]
+) -> tuple[Draft | None, Draft | None]:
+    drafter = Drafter(*task, identifiers, masker)
+    draft = drafter.draft()
+    fuller = drafter.draft(ignore_gaps=True) if drafter.has_gaps else None
+    gain = len(fuller.solves) - (len(draft.solves) if draft else 0) if fuller else 0
+    return draft, fuller if gain >= max(2, len(drafter.symptom.cases) / 20) else None
+
+
 def learn(
-    cases: Sequence[Recording], skills: Sequence[Skill], taken: Sequence[str], progress: Progress
-) -> Iterator[Learned]:
-    """Prune, group by symptom, then generalize, induce and draft for each."""
+    cases: Sequence[Recording], skills: Sequence[Skill], taken: Sequence[str], progress: Progress, workers: Workers
+) -> list[Learned]:
+    """Prune, group by symptom, then generalize, induce and draft for each, side by side."""
     solved = [prune(each) for each in cases]
     identifiers = Identifiers(solved)
     masker = Masker(identifiers)
-    names = list(taken)
+    names, tasks = list(taken), []
     for symptom in symptoms(solved, skills, identifiers, masker):
-        if not symptom.cases:
-            continue
-        names.append(symptom.parent.name if symptom.parent else skill_name(symptom.opening, names))
-        progress(f"Learning {names[-1]} from {len(symptom.cases)} cases")
-        own = set(map(id, symptom.cases))
-        drafter = Drafter(symptom, names[-1], [each for each in solved if id(each) not in own], identifiers, masker)
-        draft = drafter.draft()
-        fuller = drafter.draft(ignore_gaps=True) if drafter.has_gaps else None
-        gain = len(fuller.solves) - (len(draft.solves) if draft else 0) if fuller else 0
-        yield Learned(symptom, draft, fuller if gain >= max(2, len(symptom.cases) / 20) else None)
+        if symptom.cases:
+            names.append(symptom.parent.name if symptom.parent else skill_name(symptom.opening, names))
+            progress(f"Learning {names[-1]} from {len(symptom.cases)} cases")
+            own = set(map(id, symptom.cases))
+            others = [each for each in solved if id(each) not in own]
+            tasks.append((symptom, names[-1], about(symptom.cases, others, identifiers)))
+    drafts = workers.map(partial(_drafts, identifiers, masker), tasks)
+    return [Learned(task[0], *found) for task, found in zip(tasks, drafts, strict=True)]
 
 
 def learn_apart(
@@ -58,25 +70,33 @@ def learn_apart(
     taken: Sequence[str],
     minimum: int,
     progress: Progress,
+    workers: Workers,
 ) -> tuple[Split, list[Learned]]:
     """Learn with the gate's cases set aside. If too few of them reach a draft, set more aside and learn afresh."""
     parts = split(cases, window, shaping)
-    learned = list(learn(parts.learning, skills, taken, progress))
-    if hold := {case for each in learned for case in _shortfall(each, parts, shaping, minimum)}:
+    learned = learn(parts.learning, skills, taken, progress, workers)
+    drafted = [(each, each.draft.skill) for each in learned if each.draft]
+    alone = [Dispatcher([skill]) for _, skill in drafted]
+    reached = Counter(chain.from_iterable(on_each(workers, partial(_reached, alone), (*parts.window, *parts.older))))
+    if hold := {case for each, skill in drafted for case in _shortfall(each, skill, reached, shaping, minimum)}:
         progress(f"Holding out {len(hold)} more cases, since the window has too few")
         parts = split(cases, window, shaping, hold)
-        learned = list(learn(parts.learning, skills, taken, progress))
+        learned = learn(parts.learning, skills, taken, progress, workers)
     return parts, learned
 
 
-def _shortfall(learned: Learned, parts: Split, shaping: Mapping[str, str], minimum: int) -> Iterator[str]:
+def _reached(alone: list[Dispatcher], each: Recording) -> list[tuple[str, str]]:
+    """Each draft that concludes, with its cause."""
+    attempts = (item for skill in alone for item in each.replay(skill).attempts.items())
+    return [(name, attempt.branch.conclude.fields["cause"]) for name, attempt in attempts if attempt.branch]
+
+
+def _shortfall(
+    learned: Learned, skill: Skill, counts: Counter[tuple[str, str]], shaping: Mapping[str, str], minimum: int
+) -> Iterator[str]:
     """More cases to hold out. They are chosen by count, cause and date, and never by how the draft does on them."""
-    if not learned.draft:
-        return
-    skill, parent = learned.draft.skill, learned.symptom.parent
-    alone = Dispatcher([skill])
-    attempts = (each.replay(alone).attempts.get(skill.name) for each in (*parts.window, *parts.older))
-    reached = Counter(attempt.branch.conclude.fields["cause"] for attempt in attempts if attempt and attempt.branch)
+    parent = learned.symptom.parent
+    reached = Counter({cause: count for (name, cause), count in counts.items() if name == skill.name})
     new = {
         branch.conclude.fields["cause"]
         for branch in skill.story.branches.values()
@@ -84,13 +104,13 @@ def _shortfall(learned: Learned, parts: Split, shaping: Mapping[str, str], minim
     }
     causes = {branch.conclude.fields["cause"] for branch in skill.story.branches.values()}
     left = Counter(each.cause for each in learned.symptom.cases)
-    spare = [each for each in learned.symptom.cases if each.cause in causes and each.recording.case.id not in shaping]
-    spare.sort(key=lambda each: (each.recording.question.time, each.recording.case.id), reverse=True)
+    spare = [each for each in learned.symptom.cases if each.cause in causes and each.recording.id not in shaping]
+    spare.sort(key=lambda each: (each.recording.question.time, each.recording.id), reverse=True)
     wanted: list[str] = []
     for each in spare if new else ():
         short = reached.total() < minimum + bool(wanted)
         if left[each.cause] > MIN_LEFT + (not short) and (short or (each.cause in new and not reached[each.cause])):
-            wanted.append(each.recording.case.id)
+            wanted.append(each.recording.id)
             left[each.cause] -= 1
             reached[each.cause] += 1
     if reached.total() >= minimum:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from evolve.draft import Draft
@@ -11,10 +12,10 @@ from evolve.reflect import Advisor
 from evolve.report import DraftReport, NightReport, Result
 from evolve.split import Split
 from evolve.symptoms import Symptom
-from evolve.upkeep import check, tighter_threshold
+from evolve.upkeep import check, tighter_threshold, try_alone
 from replay.agreement import outcome
 from replay.gate import Gated, gate
-from replay.recorded import Recording
+from replay.recorded import Recording, on_each
 from replay.submit import dispatcher, gate_written, inherited, record
 from replay.window import Window
 from skill_store.catalog.catalog import Catalog, Entry
@@ -22,9 +23,11 @@ from skill_store.catalog.diff import version_diff
 from skill_store.catalog.version import Version
 from skill_store.errors import Conflict, SkillwayError
 from skill_store.settings import Settings
+from skill_store.story.dispatch import Dispatcher
 from skill_store.story.skill import Skill, read_skill, write_skill
 from skill_store.times import stamp
 from skill_store.tools.actions import Actions
+from skill_store.workers import ALONE, Workers
 
 AUTHOR = "night"
 _RESULTS: dict[str, Result] = {"active": "merged", "held": "held", "waiting": "waiting", "failed": "failed"}
@@ -42,6 +45,7 @@ class Night:
     actions: Actions
     progress: Progress = lambda _: None
     advisor: Advisor | None = None
+    workers: Workers = ALONE
 
     def run(self, edits: Sequence[Path] = ()) -> NightReport:
         report = NightReport(as_of=stamp(self.window.end))
@@ -52,11 +56,11 @@ class Night:
         skills = [self.catalog.skill(entry.name, entry.active) for entry in entries if entry.active]
         taken = [entry.name for entry in entries if entry.active or entry.disabled or entry.pinned]
         parts, learned = learn_apart(
-            self.cases, self.window, shaping, skills, taken, self.settings.gate.minimum, self.progress
+            self.cases, self.window, shaping, skills, taken, self.settings.gate.minimum, self.progress, self.workers
         )
         if self.advisor:  # a model must not see the gate's cases
             for held in (*parts.window, *parts.older):
-                self.advisor.digest.pop(held.case.id, None)
+                self.advisor.digest.pop(held.id, None)
         for each in learned:
             report.drafts += self._gate_learned(each, parts)
         self.catalog.retire_drafts(
@@ -68,10 +72,12 @@ class Night:
         return report
 
     def _check_active(self, report: NightReport) -> None:
-        checked = []
-        for skill in self.catalog.active():
-            self.progress(f"Checking {skill.name}")
-            result, answered = check(skill, self.catalog, self.cases, self.window, self.settings, AUTHOR)
+        checked, skills = [], self.catalog.active()
+        if skills:
+            self.progress(f"Checking {', '.join(skill.name for skill in skills)}")
+        tried = try_alone(skills, self.cases, self.workers)
+        for skill in skills:
+            result, answered = check(skill, tried[skill.name], self.catalog, self.window, self.settings, AUTHOR)
             report.checks.append(result)
             checked.append((self.catalog.skill(skill.name, skill.digest), answered))
         report.advice += tighter_threshold(checked, self.settings)
@@ -81,12 +87,10 @@ class Night:
             skill = read_skill(path, self.actions)
             if skill.name != path.parent.name:
                 raise SkillwayError(f"{path}:2: the skill is named {skill.name!r}, so its folder must be too.")
-            gated, shaping = gate_written(skill, self.catalog, self.cases, self.window, self.settings)
-            return _reported(
-                self.catalog,
-                record(self.catalog, gated, shaping, self.cases, "working copy", not self.settings.gate.hold_merges),
-                gated.skill,
-            )
+            gated, shaping = gate_written(skill, self.catalog, self.cases, self.window, self.settings, self.workers)
+            merge = not self.settings.gate.hold_merges
+            version = record(self.catalog, gated, shaping, self.cases, "working copy", merge, self.workers)
+            return _reported(self.catalog, version, gated.skill)
         except SkillwayError as error:
             return DraftReport(name=path.parent.name, result="skipped", why=str(error))
 
@@ -127,7 +131,7 @@ class Night:
         return draft, gated
 
     def _shaping(self, name: str, parts: Split) -> dict[str, str]:
-        return inherited(self.catalog, name) | {each.case.id: each.fingerprint for each in parts.learning}
+        return inherited(self.catalog, name) | {each.id: each.fingerprint for each in parts.learning}
 
     def _gate(self, draft: Draft, parts: Split) -> Gated | None:
         """None for a new version that would change nothing."""
@@ -135,8 +139,16 @@ class Night:
         if name in skills.skills and not self._improves(draft.skill, parts.learning):
             return None
         self.progress(f"Gating {name}")
+        shaping = self._shaping(name, parts)
         return gate(
-            draft.skill, skills, parts.window, self.settings.gate, parts.older, self._shaping(name, parts), learned=True
+            draft.skill,
+            skills,
+            parts.window,
+            self.settings.gate,
+            parts.older,
+            shaping,
+            learned=True,
+            workers=self.workers,
         )
 
     def _settle(self, draft: Draft, gated: Gated | None, parts: Split) -> DraftReport:
@@ -157,7 +169,9 @@ class Night:
         guard = _guarded(entry, versions)
         merge = not (guard or self.settings.gate.hold_merges)
         try:
-            version = record(self.catalog, gated, self._shaping(name, parts), self.cases, AUTHOR, merge, draft.lineage)
+            version = record(
+                self.catalog, gated, self._shaping(name, parts), self.cases, AUTHOR, merge, self.workers, draft.lineage
+            )
         except Conflict as conflict:
             return DraftReport(name=name, result="skipped", why=str(conflict))
         report = _reported(self.catalog, version, gated.skill)
@@ -168,13 +182,7 @@ class Night:
     def _improves(self, skill: Skill, cases: Sequence[Recording]) -> bool:
         """A new version must change behaviour, and for the better."""
         before = dispatcher(self.catalog, self.settings)
-        after = before.including(skill)
-        worth = (
-            _WORTH.get(outcome(each.replay(d), each.truth), 0) * sign
-            for each in cases
-            for d, sign in ((after, 1), (before, -1))
-        )
-        return sum(worth) > 0
+        return sum(on_each(self.workers, partial(_gain, before, before.including(skill)), cases)) > 0
 
     def _uncovered(self) -> dict[str, int]:
         covered = {
@@ -189,6 +197,11 @@ class Night:
             for cause, count in sorted(counts.items(), key=lambda item: (-item[1], item[0]))
             if cause not in covered
         }
+
+
+def _gain(before: Dispatcher, after: Dispatcher, each: Recording) -> int:
+    old, new = (_WORTH.get(outcome(each.replay(skills), each.truth), 0) for skills in (before, after))
+    return new - old
 
 
 def _guarded(entry: Entry, versions: Sequence[Version]) -> str | None:

@@ -46,6 +46,9 @@ class Masker:
         self._masked: dict[str, tuple[str, list[float]]] = {}
         self._kinds: dict[str, tuple[str, float | None]] = {}
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Masker, (self._identifiers,)
+
     def _kind(self, token: str) -> tuple[str, float | None]:
         if self._identifiers.has_name(token) or token in self._identifiers.listed or _HOST.search(token):
             return _BREAK, None

@@ -60,8 +60,8 @@ class Advisor:
         """A draft that gets more learning cases right, and loses or mistakes none."""
         from evolve.signatures import Repair
 
-        missed = [each for each in reversed(cases) if each.recording.case.id not in draft.solves]
-        missed.sort(key=lambda each: each.recording.case.id not in counterexamples)
+        missed = [each for each in reversed(cases) if each.recording.id not in draft.solves]
+        missed.sort(key=lambda each: each.recording.id not in counterexamples)
         shown = (
             {
                 "question": each.recording.case.question,
@@ -130,7 +130,7 @@ class Advisor:
 
 def _outcomes(skill: Skill, cases: Sequence[Solved]) -> dict[str, str]:
     alone = Dispatcher([skill])
-    return {each.recording.case.id: outcome(each.recording.replay(alone), each.truth) for each in cases}
+    return {each.recording.id: outcome(each.recording.replay(alone), each.truth) for each in cases}
 
 
 def _clean(skill: Skill, original: Skill, cases: Sequence[Solved]) -> bool:

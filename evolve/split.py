@@ -9,6 +9,8 @@ from replay.window import Window
 
 THIN = 5
 """A cause with fewer cases than this to learn from borrows from the window."""
+MAX_LESSONS = 200
+"""A cause is learned from this many cases at most, the latest, so that a busy week does not slow induction."""
 
 
 @dataclass(frozen=True)
@@ -23,25 +25,27 @@ def split(cases: Sequence[Recording], window: Window, shaping: Mapping[str, str]
     """`shaping` cases can no longer be evidence, so they are learned from. Those in `hold` are kept for the gate."""
     shaped = set(shaping.values())
     by_cause: dict[str, list[Recording]] = defaultdict(list)
-    for each in sorted(cases, key=lambda each: (each.case.latest, each.case.id)):
+    for each in sorted(cases, key=lambda each: (each.latest, each.id)):
         assert each.truth
         by_cause[each.truth["cause"]].append(each)
     held: list[Recording] = []
     for group in by_cause.values():
-        free = [each for each in group if each.case.id not in shaping and each.fingerprint not in shaped]
-        recent = sum(window.holds(each.case) for each in free)
+        free = [each for each in group if each.id not in shaping and each.fingerprint not in shaped]
+        recent = sum(window.holds(each) for each in free)
         if len(group) - recent < THIN:
-            lendable = len(group) - max(THIN, len(group) // 2)
+            lendable = len(group) - max(THIN, min(len(group) // 2, MAX_LESSONS))
             recent = min(recent, max(lendable, len(group) // 4))
         count = max(recent, len(group) > 1)
-        held += [each for n, each in enumerate(reversed(free)) if n < count or each.case.id in hold]
-    held.sort(key=lambda each: (each.case.latest, each.case.id), reverse=True)
-    held_ids, held_copies = {each.case.id for each in held}, {each.fingerprint for each in held}
-    learning: dict[tuple[str, str], Recording] = {}
-    for cause, group in sorted(by_cause.items()):
+        held += [each for n, each in enumerate(reversed(free)) if n < count or each.id in hold]
+    held.sort(key=lambda each: (each.latest, each.id), reverse=True)
+    held_ids, held_copies = {each.id for each in held}, {each.fingerprint for each in held}
+    learning: list[Recording] = []
+    for _, group in sorted(by_cause.items()):
+        lessons: dict[str, Recording] = {}
         for each in group:
             # A copy of a held case would disqualify it; one that is in the window is itself evidence, not a lesson.
-            if each.case.id not in held_ids and not (each.fingerprint in held_copies and window.holds(each.case)):
-                learning.setdefault((each.fingerprint, cause), each)
-    recent_cases = [each for each in held if window.holds(each.case)]
-    return Split(list(learning.values()), recent_cases, [each for each in held if not window.holds(each.case)])
+            if each.id not in held_ids and not (each.fingerprint in held_copies and window.holds(each)):
+                lessons.setdefault(each.fingerprint, each)
+        learning += list(lessons.values())[-MAX_LESSONS:]
+    recent_cases = [each for each in held if window.holds(each)]
+    return Split(learning, recent_cases, [each for each in held if not window.holds(each)])

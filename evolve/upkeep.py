@@ -1,21 +1,25 @@
 """The nightly check of active skills, on the latest cases that they never saw."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache, partial
+from typing import NamedTuple
 
 from evolve.equivalents import columns_of
 from evolve.prune import POOR_RATING
 from evolve.report import Check
-from replay.agreement import attempt_outcome
+from replay.agreement import Ending, ending
 from replay.gate import Scored, above, branch_records, unseen
-from replay.recorded import Recording
+from replay.recorded import Recording, on_each
 from replay.window import Window
 from skill_store.catalog.catalog import Catalog
 from skill_store.settings import Settings
 from skill_store.story.dispatch import Dispatcher
 from skill_store.story.language import CallStep
 from skill_store.story.skill import Skill
+from skill_store.story.views import Path
+from skill_store.workers import Workers
 
 LATEST = 20
 DRIFT_CASES = 3
@@ -23,22 +27,59 @@ DRIFT_CASES = 3
 POOR_RATING_WEIGHT = 0.5
 WRONG_COSTS = 10
 """A wrong answer costs about this many hand-overs."""
+Shapes = dict[tuple[str, str], frozenset[Path]]
+"""The columns of each output, by its tool and its step's name."""
+_once = lru_cache(4096)(frozenset[Path])  # most outputs have the same columns, and can share them
+
+
+class Tried(NamedTuple):
+    """One skill alone, on one case."""
+
+    ended: Ending
+    shapes: Shapes
+    disliked: bool
+    """Whether someone rated its answer to this case poorly."""
+
+
+def _try_each_alone(alone: list[Dispatcher], each: Recording) -> dict[str, Tried]:
+    found = {}
+    for name, attempt in (item for skill in alone for item in each.replay(skill).attempts.items()):
+        shapes = {
+            (step.tool, step.name): _once(frozenset(columns_of(output)))
+            for step, call in attempt.trail
+            if isinstance(step, CallStep) and call.args.keys() == step.args.keys()
+            if (output := attempt.scope[step.name])
+        }
+        disliked = any(run.skill == name and (run.rating or 5) <= POOR_RATING for run in each.case.runs)
+        if ended := ending(attempt, each.truth):
+            found[name] = Tried(ended, shapes, disliked)
+    return found
+
+
+def try_alone(
+    skills: Sequence[Skill], cases: Sequence[Recording], workers: Workers
+) -> dict[str, dict[Recording, Tried]]:
+    """For each skill, the cases whose question and inputs fit it, in their order."""
+    alone = [Dispatcher([replace(skill, records=None)]) for skill in skills]
+    by_skill: dict[str, dict[Recording, Tried]] = {skill.name: {} for skill in skills}
+    results = on_each(workers, partial(_try_each_alone, alone), cases) if skills else ()
+    for each, found in zip(cases, results, strict=False):
+        for name, tried in found.items():
+            by_skill[name][each] = tried
+    return by_skill
 
 
 def check(
-    skill: Skill, catalog: Catalog, cases: Sequence[Recording], window: Window, settings: Settings, actor: str
+    skill: Skill, tried: Mapping[Recording, Tried], catalog: Catalog, window: Window, settings: Settings, actor: str
 ) -> tuple[Check, list[Scored]]:
-    """Rescore one skill, or withdraw it. `cases` come latest first."""
-    alone = Dispatcher([replace(skill, records=None)])
-    tried = [(each, attempt) for each in cases if (attempt := each.replay(alone).attempts.get(skill.name))]
-    fresh = {id(each) for each in unseen(cases, catalog.version(skill.name, skill.digest).shaping)}
-    scored = [(each, attempt, attempt_outcome(attempt, each.truth)) for each, attempt in tried if id(each) in fresh]
-    answered = [item for item in scored if item[2] in ("agree", "disagree")]
-    latest = [item for n, item in enumerate(answered) if n < LATEST or window.holds(item[0].case)]
-    agree = sum(result == "agree" for *_, result in latest)
+    """Rescore one skill, or withdraw it. The cases come latest first."""
+    fresh = unseen(tried, catalog.version(skill.name, skill.digest).shaping)
+    answered = [(each, tried[each].ended) for each in fresh if tried[each].ended.outcome in ("agree", "disagree")]
+    latest = [item for n, item in enumerate(answered) if n < LATEST or window.holds(item[0])]
+    agree = sum(ended.outcome == "agree" for _, ended in latest)
     report = Check(name=skill.name, agree=agree, disagree=len(latest) - agree)
-    report.drift = list(_drift([(each, attempt, "declined") for each, attempt in tried]))
-    reached = [attempt for _, attempt in tried if attempt.end != "not mine" or attempt.reason.startswith("stuck")]
+    report.drift = list(_drift(each.shapes for each in tried.values()))
+    reached = [ended for ended, *_ in tried.values() if ended.end != "not mine" or ended.reason.startswith("stuck")]
     stuck = len(reached) >= settings.gate.minimum and all(
         a.reason.startswith("stuck") for a in reached[: settings.gate.minimum]
     )
@@ -47,41 +88,32 @@ def check(
     elif stuck and report.drift:
         why = f"its latest cases are all stuck: {report.drift[0]}"
     else:
-        catalog.rescore(skill, (skill.records or {}) | branch_records(answered, _doubts(skill, answered)), actor)
+        catalog.rescore(skill, (skill.records or {}) | branch_records(answered, _doubts(answered, tried)), actor)
         return report, answered
-    catalog.withdraw(skill, {each.case.id: each.fingerprint for each, *_ in latest}, actor, why)
+    catalog.withdraw(skill, {each.id: each.fingerprint for each, *_ in latest}, actor, why)
     report.withdrawn = True
     return report, []
 
 
-def _doubts(skill: Skill, answered: Sequence[Scored]) -> dict[str, float]:
-    doubts: dict[str, float] = defaultdict(float)
-    for each, attempt, _ in answered:
-        if attempt.branch and any(
-            run.skill == skill.name and (run.rating or 5) <= POOR_RATING for run in each.case.runs
-        ):
-            doubts[attempt.branch.key] += POOR_RATING_WEIGHT
-    return doubts
+def _doubts(answered: Sequence[Scored], tried: Mapping[Recording, Tried]) -> dict[str, float]:
+    poor = Counter(ended.branch for each, ended in answered if ended.branch and tried[each].disliked)
+    return {branch: count * POOR_RATING_WEIGHT for branch, count in poor.items()}
 
 
-def _drift(tried: Sequence[Scored]) -> Iterator[str]:
+def _drift(tried: Iterable[Shapes]) -> Iterator[str]:
     """Fields and columns that a tool used to return nearly always, and that its latest outputs all lack."""
     outputs = defaultdict(list)
-    for _, attempt, _ in tried:
-        for step, call in attempt.trail:
-            if (
-                isinstance(step, CallStep)
-                and call.args.keys() == step.args.keys()
-                and (output := attempt.scope[step.name])
-            ):
-                outputs[step.tool, step.name].append(columns_of(output))
+    for found in tried:
+        for call, columns in found.items():
+            outputs[call].append(columns)
     for (tool, name), shapes in outputs.items():
-        gone = []
-        for column in sorted(set().union(*shapes)):
-            lacking = next(n for n, shape in enumerate(shapes) if column in shape)
-            before = shapes[lacking:]
-            if lacking >= DRIFT_CASES <= len(before) and sum(column in shape for shape in before) > 0.95 * len(before):
-                gone.append(".".join(column))
+        counts = Counter(column for shape in shapes for column in shape)
+        lacking = {column: n for n, shape in reversed(list(enumerate(shapes))) for column in shape}
+        gone = [
+            ".".join(column)
+            for column, n in sorted(lacking.items())
+            if n >= DRIFT_CASES <= len(shapes) - n and counts[column] > 0.95 * (len(shapes) - n)
+        ]
         if gone:
             yield f"{tool} ({name}) no longer returns {', '.join(gone[:5])}"
 
@@ -90,10 +122,10 @@ def tighter_threshold(checked: Sequence[tuple[Skill, list[Scored]]], settings: S
     """Suggest a higher `min_confidence` where the answers under it cost more than handing them over would."""
     tallies: dict[float, Counter[str]] = defaultdict(Counter)
     for skill, answered in checked:
-        for _, attempt, result in answered:
-            if attempt.branch and (record := (skill.records or {}).get(attempt.branch.key)):
+        for _, ended in answered:
+            if ended.branch and (record := (skill.records or {}).get(ended.branch)):
                 if settings.highway.min_confidence <= record.confidence < 1:
-                    tallies[record.confidence][result] += 1
+                    tallies[record.confidence][ended.outcome] += 1
     below: Counter[str] = Counter()
     best = 0, ""
     for level in sorted(tallies):

@@ -2,11 +2,11 @@
 
 from collections import Counter
 from math import sqrt
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from skill_store.cases.model import Conclusion, agrees
 from skill_store.story.dispatch import Answer
-from skill_store.story.interpreter import Attempt
+from skill_store.story.interpreter import Attempt, End
 
 Outcome = Literal["agree", "disagree", "answered", "declined", "unrecorded", "error"]
 """`answered` is a conclusion on a case that no expert has labelled."""
@@ -24,6 +24,26 @@ def attempt_outcome(attempt: Attempt | None, truth: Conclusion | None) -> Outcom
     if attempt and attempt.conclusion:
         return _judged(attempt.conclusion, truth)
     return attempt.end if attempt and attempt.end in ("unrecorded", "error") else "declined"
+
+
+class Ending(NamedTuple):
+    """What the gate and the nightly check keep of one Story's attempt."""
+
+    outcome: Outcome
+    end: End
+    reason: str
+    conclusion: Conclusion | None
+    branch: str | None
+    """Its key."""
+    missing: str | None
+    """The tool whose call went unanswered."""
+
+
+def ending(attempt: Attempt | None, truth: Conclusion | None) -> Ending | None:
+    if not attempt:
+        return None
+    branch, missing = attempt.branch.key if attempt.branch else None, attempt.missing.tool if attempt.missing else None
+    return Ending(attempt_outcome(attempt, truth), attempt.end, attempt.reason, attempt.conclusion, branch, missing)
 
 
 def outcome(answer: Answer, truth: Conclusion | None) -> Outcome:

@@ -79,7 +79,7 @@ def _audit(run: Run, broken: str | None) -> Audit:
 
 def audit_case(workspace: Workspace, case: Case) -> dict[str, Audit]:
     """By run. One that is incomplete or against policy opens an investigation, and blocks what ran it."""
-    rows = workspace.store.rows([case.id], CHAINS)[case.id]
+    [[(_, rows)]] = workspace.store.rows([case.id], CHAINS)
     broken = broken_chains(rows)
     audits = {str(run.id): _audit(run, broken.get(str(run.id))) for run in case.runs}
     sql = "SELECT run_id, result FROM audited WHERE tenant = ? AND case_id = ?"

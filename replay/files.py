@@ -1,14 +1,24 @@
 """Replaying cases from a file, which are redacted in memory as stored ones are on disk."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
+from itertools import chain
+from pathlib import Path
 from typing import Any
 
 from replay.agreement import outcome
 from replay.recorded import RecordedTools, Recording
+from skill_store.errors import SkillwayError
+from skill_store.importers.formats import Reader, cases_of, in_tasks
+from skill_store.importers.records import Problem
 from skill_store.redaction import Redactor
+from skill_store.settings import RedactionSettings
 from skill_store.story.dispatch import Dispatcher
+from skill_store.tools.actions import Actions
 from skill_store.tools.calls import Call
+from skill_store.workers import Workers
+from skill_store.workspace import Workspace
 
 
 class _Redacting:
@@ -39,7 +49,7 @@ def replay_row(recording: Recording, dispatcher: Dispatcher, redactor: Redactor 
     else:
         answer = recording.replay(dispatcher)
     return {
-        "id": recording.case.id,
+        "id": recording.id,
         "outcome": outcome(answer, recording.truth),
         "skill": answer.skill and answer.skill.name,
         "conclusion": answer.conclusion,
@@ -48,3 +58,23 @@ def replay_row(recording: Recording, dispatcher: Dispatcher, redactor: Redactor 
         "reason": answer.reason,
         "expert": recording.truth,
     }
+
+
+def _replay_records(
+    dispatcher: Dispatcher, actions: Actions, key: bytes, settings: RedactionSettings, task: list[bytes]
+) -> list[dict[str, Any] | Problem]:
+    rows: list[dict[str, Any] | Problem] = []
+    for item in cases_of(task):
+        if isinstance(item, Problem):
+            return [*rows, item]
+        rows.append(replay_row(Recording(item[1], actions), dispatcher, Redactor(key, settings, item[1].pseudonyms)))
+    return rows
+
+
+def replay_file(path: Path, dispatcher: Dispatcher, workspace: Workspace, workers: Workers) -> Iterator[dict[str, Any]]:
+    """A row for each case, up to the first that cannot be read."""
+    task = partial(_replay_records, dispatcher, workspace.actions, workspace.key, workspace.settings.redaction)
+    for row in chain.from_iterable(workers.map(task, in_tasks(Reader().read([path])))):
+        if isinstance(row, Problem):
+            raise SkillwayError(str(row))
+        yield row

@@ -4,21 +4,22 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
+from functools import partial
 
-from replay.agreement import Outcome, Tally, attempt_outcome, confidence, counted, interval, outcome
-from replay.recorded import Recording
+from replay.agreement import Ending, Tally, confidence, counted, ending, interval, outcome
+from replay.recorded import Recording, on_each
 from skill_store.cases.model import digest
 from skill_store.catalog.remedies import general_remedy
 from skill_store.catalog.version import Counterexample, GateReport
 from skill_store.settings import GateSettings
 from skill_store.story.dispatch import Dispatcher
-from skill_store.story.interpreter import Attempt
 from skill_store.story.language import Conclude, HandOver, Step, rewrite
 from skill_store.story.skill import Record, Skill, with_story
+from skill_store.workers import ALONE, Workers
 
 CHECKABLE = Fraction(4, 5)
 EXAMPLES = 3
-Scored = tuple[Recording, Attempt, Outcome]
+Scored = tuple[Recording, Ending]
 
 
 @dataclass
@@ -88,64 +89,74 @@ def unseen(cases: Iterable[Recording], shaping: Mapping[str, str]) -> list[Recor
     shaped = set(shaping.values())
     kept: dict[tuple[str, str], Recording] = {}
     for each in cases:
-        if each.truth and each.case.id not in shaping and each.fingerprint not in shaped:
+        if each.truth and each.id not in shaping and each.fingerprint not in shaped:
             kept.setdefault((each.fingerprint, digest(each.truth)), each)
     return list(kept.values())
 
 
-def try_out(draft: Skill, catalog: Dispatcher, cases: Sequence[Recording], older: set[str], minimum: int) -> Trial:
+def _tried(
+    name: str, changed: Dispatcher, catalog: Dispatcher, each: Recording
+) -> tuple[Ending | None, Counterexample | None]:
+    """How the draft ends, and the regression if there is one."""
+    answer = each.replay(changed)
+    result = outcome(answer, each.truth)
+    worse = result != "agree" and outcome(each.replay(catalog), each.truth) == "agree"
+    regression = _example(each, result, answer.conclusion, answer.reason) if worse else None
+    return ending(answer.attempts.get(name), each.truth), regression
+
+
+def try_out(
+    draft: Skill, catalog: Dispatcher, cases: Sequence[Recording], older: set[str], minimum: int, workers: Workers
+) -> Trial:
     """Replay through the real dispatcher. An older case counts only while its skill or branch is short of cases."""
-    trial, changed = Trial(), catalog.including(draft)
-    proved: set[str] = set()
-    for each in cases:
-        answer = each.replay(changed)
-        if (ended := outcome(answer, each.truth)) != "agree" and outcome(each.replay(catalog), each.truth) == "agree":
-            trial.regressions.append(_example(each, ended, answer.conclusion, answer.reason))
-        attempt, in_window = answer.attempts.get(draft.name), each.case.id not in older
-        fills_branch = attempt and attempt.branch and attempt.branch.key not in proved
+    trial, proved = Trial(), set[str]()
+    tried = on_each(workers, partial(_tried, draft.name, catalog.including(draft), catalog), cases)
+    for each, (ended, regression) in zip(cases, tried, strict=True):
+        if regression:
+            trial.regressions.append(regression)
+        in_window, fills_branch = each.id not in older, ended and ended.branch and ended.branch not in proved
         if not (in_window or fills_branch or trial.total["agree"] + trial.total["disagree"] < minimum):
             continue
         trial.cases += 1
-        if not attempt:
+        if not ended:
             continue
         trial.fitting += 1
-        trial.unchecked += attempt.end == "unchecked"
-        result = attempt_outcome(attempt, each.truth)
-        trial.total[result] += 1
-        trial.window[result] += in_window
-        trial.scored.append((each, attempt, result))
-        if attempt.branch:
-            proved.add(attempt.branch.key)
-        if attempt.missing and attempt.end in ("unrecorded", "unchecked"):
-            trial.missing[attempt.missing.tool] += 1
+        trial.unchecked += ended.end == "unchecked"
+        trial.total[ended.outcome] += 1
+        trial.window[ended.outcome] += in_window
+        trial.scored.append((each, ended))
+        if ended.branch:
+            proved.add(ended.branch)
+        if ended.missing and ended.end in ("unrecorded", "unchecked"):
+            trial.missing[ended.missing] += 1
     return trial
 
 
 def _example(each: Recording, result: str, said: dict[str, object] | None, reason: str) -> Counterexample:
-    return Counterexample(case=each.case.id, outcome=result, said=said, expert=each.truth, reason=reason)
+    return Counterexample(case=each.id, outcome=result, said=said, expert=each.truth, reason=reason)
 
 
 def branch_records(scored: Iterable[Scored], doubts: Mapping[str, float] | None = None) -> dict[str, Record]:
     """Each branch's record. `doubts` adds to a branch's disagreements, as poor ratings do."""
     right: dict[str, list[Recording]] = defaultdict(list)
     wrong: Counter[str] = Counter()
-    for each, attempt, result in scored:
-        if attempt.branch and result == "agree":
-            right[attempt.branch.key].append(each)
-        elif attempt.branch and result == "disagree":
-            wrong[attempt.branch.key] += 1
+    for each, ended in scored:
+        if ended.branch and ended.outcome == "agree":
+            right[ended.branch].append(each)
+        elif ended.branch and ended.outcome == "disagree":
+            wrong[ended.branch] += 1
     agreed = sum(map(len, right.values()))
     records = {}
     for key in sorted({*right, *wrong}):
-        cases = sorted(right[key], key=lambda each: (each.question.time, each.case.id), reverse=True)
-        remedies = Counter(general_remedy(each.case.remedy, each.truth or {}) for each in cases if each.case.remedy)
+        cases = sorted(right[key], key=lambda each: (each.question.time, each.id), reverse=True)
+        remedies = Counter(general_remedy(each.remedy, each.truth or {}) for each in cases if each.remedy)
         records[key] = Record(
             agree=len(cases),
             disagree=wrong[key],
             confidence=confidence(
                 len(cases), wrong[key] + (doubts or {}).get(key, 0), agreed / (agreed + wrong.total())
             ),
-            cases=tuple(each.case.id for each in cases[:EXAMPLES]),
+            cases=tuple(each.id for each in cases[:EXAMPLES]),
             remedy=max(remedies, key=remedies.__getitem__, default=None),
         )
     return records
@@ -159,14 +170,15 @@ def gate(
     older: Sequence[Recording] = (),
     shaping: Mapping[str, str] | None = None,
     learned: bool = False,
+    workers: Workers = ALONE,
 ) -> Gated:
     """Judge a draft. `older` cases, latest first, fill the counts that the window cannot.
 
     In a `learned` draft an unproved branch is rewritten to hand over, and one kept from the active version keeps
     its record. A person's text is left as it is, and such a branch gets no confidence.
     """
-    cases, older_ids = unseen([*window, *older], shaping or {}), {each.case.id for each in older}
-    first = trial = try_out(replace(draft, records=None), catalog, cases, older_ids, settings.minimum)
+    cases, older_ids = unseen([*window, *older], shaping or {}), {each.id for each in older}
+    first = trial = try_out(replace(draft, records=None), catalog, cases, older_ids, settings.minimum, workers)
     verdict, reasons = decide(first, settings)
     parent = catalog.skills.get(draft.name)
     known = ((parent.records or {}) if learned and parent else {}) | branch_records(first.scored)
@@ -175,14 +187,15 @@ def gate(
     records = {b.key: known[b.key] for b in branches.values() if b.key in known and known[b.key].confidence >= floor}
     unproved = [branch for branch in branches.values() if branch.key not in records]
     skill = replace(draft, records=records)
-    spent = [each for each, _, result in first.scored if result != "declined"] if learned and verdict == "fail" else []
+    mistakes = [(each, ended) for each, ended in first.scored if ended.outcome in ("disagree", "error")]
+    spent = [each for each, ended in first.scored if learned and verdict == "fail" and ended.outcome != "declined"]
     if verdict == "fail":
         shown = {example.case for example in first.regressions}
-        spent += [each for each in cases if each.case.id in shown]
-        spent += [each for each, _, result in first.scored if result in ("disagree", "error")]
+        spent += [each for each in cases if each.id in shown]
+        spent += [each for each, _ in mistakes]
     elif verdict == "pass" and unproved:
         # The draft has passed with these branches' mistakes counted. What is left must pass by itself too.
-        spent = [each for each, a, _ in first.scored if a.branch and a.branch.key not in records]
+        spent = [each for each, ended in first.scored if ended.branch and ended.branch not in records]
 
         def proved_only(step: Step) -> Step:
             if isinstance(step, Conclude) and branches[id(step)].key not in records:
@@ -190,7 +203,7 @@ def gate(
             return step
 
         narrowed = with_story(draft, replace(draft.story, steps=rewrite(draft.story.steps, proved_only)))
-        trial = try_out(narrowed, catalog, cases, older_ids, settings.minimum)
+        trial = try_out(narrowed, catalog, cases, older_ids, settings.minimum, workers)
         if (second := decide(trial, settings))[0] != "pass":
             verdict, reasons = second
         elif learned:
@@ -207,11 +220,7 @@ def gate(
             "unchecked": first.unchecked,
             "from_older": total - counted(first.window),
             "set_aside": len(window) + len(older) - len(cases),
-            "counterexamples": [
-                _example(each, result, attempt.conclusion, attempt.reason)
-                for each, attempt, result in first.scored
-                if result in ("disagree", "error")
-            ],
+            "counterexamples": [_example(each, e.outcome, e.conclusion, e.reason) for each, e in mistakes],
             "regressions": trial.regressions,
             "missing": first.missing,
             "branches": {
@@ -220,4 +229,4 @@ def gate(
             "unproved": sorted({branch.conclude.fields["cause"] for branch in unproved}),
         }
     )
-    return Gated(skill, parent.digest if parent else None, report, {each.case.id: each.fingerprint for each in spent})
+    return Gated(skill, parent.digest if parent else None, report, {each.id: each.fingerprint for each in spent})

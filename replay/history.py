@@ -1,12 +1,18 @@
 """Loading the labelled cases that a night or a gate works on: the window, and the latest older ones of each cause."""
 
 from dataclasses import dataclass
-from datetime import UTC
+from datetime import UTC, datetime
+from functools import cached_property, partial
+from typing import Any
 
 from replay.recorded import Recording
 from replay.window import Window
-from skill_store.cases.model import digest
+from skill_store.cases.model import Case, digest
+from skill_store.cases.rows import Stored, assemble
+from skill_store.cases.store import SELECT
 from skill_store.times import stamp
+from skill_store.tools.actions import Actions
+from skill_store.workers import ALONE, Workers
 from skill_store.workspace import Workspace
 
 OLDER_PER_CAUSE = 40
@@ -58,6 +64,26 @@ def select(workspace: Workspace, window: Window) -> Selection:
     )
 
 
-def load(workspace: Workspace, ids: list[str], window: Window) -> list[Recording]:
-    cases = (Recording(case, workspace.actions) for case in workspace.store.load(ids, window.end))
-    return [each for each in cases if each.truth]
+class _StoredRecording(Recording):
+    """It travels between processes as its rows, which are small, and is put together only where it is replayed."""
+
+    def __init__(self, case_id: str, rows: Stored, as_of: datetime, actions: Actions) -> None:
+        self.id, self._rows, self._as_of = case_id, rows, as_of
+        super().__init__(self.case, actions)
+        self.fingerprint = self.case.fingerprint()
+
+    @cached_property
+    def case(self) -> Case:  # type: ignore[override]
+        return assemble(self.id, self._rows, self._as_of)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: held for name, held in vars(self).items() if name not in ("case", "steps")}
+
+
+def _recordings(as_of: datetime, actions: Actions, batch: list[tuple[str, Stored]]) -> list[_StoredRecording]:
+    return [_StoredRecording(case_id, rows, as_of, actions) for case_id, rows in batch if rows["cases"]]
+
+
+def load(workspace: Workspace, ids: list[str], window: Window, workers: Workers = ALONE) -> list[Recording]:
+    loaded = workers.map(partial(_recordings, window.end, workspace.actions), workspace.store.rows(ids, SELECT))
+    return [each for batch in loaded for each in batch if each.truth]

@@ -1,9 +1,10 @@
 """Tools that answer from a case's record, and touch nothing live."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from functools import cached_property
-from typing import Any
+from functools import cached_property, partial
+from itertools import chain
+from typing import Any, TypeVar
 
 from replay.ranges import narrowed, range_of
 from skill_store.cases.model import Case, Step
@@ -12,8 +13,11 @@ from skill_store.story.interpreter import Question
 from skill_store.times import now
 from skill_store.tools.actions import Actions
 from skill_store.tools.calls import Args, Call, CallFailed, Unrecorded
+from skill_store.workers import Workers, batches
 
 Writes = tuple[Hashable, ...]
+R = TypeVar("R")
+CASES_PER_TASK = 400
 
 
 class Recording:
@@ -21,7 +25,7 @@ class Recording:
 
     def __init__(self, case: Case, actions: Actions) -> None:
         self.case, self.actions = case, actions
-        self.truth = case.truth
+        self.id, self.latest, self.truth, self.remedy = case.id, case.latest, case.truth, case.remedy
         self.question = Question(case.question, case.inputs, case.time or now(), case.turns())
 
     @cached_property
@@ -67,6 +71,15 @@ class Recording:
 
     def replay(self, dispatcher: Dispatcher) -> Answer:
         return dispatcher.answer(self.question, RecordedTools(self))
+
+
+def _each(function: Callable[[Recording], R], cases: list[Recording]) -> list[R]:
+    return list(map(function, cases))
+
+
+def on_each(workers: Workers, function: Callable[[Recording], R], cases: Iterable[Recording]) -> Iterator[R]:
+    """The function's result for each case, in order."""
+    return chain.from_iterable(workers.map(partial(_each, function), batches(cases, CASES_PER_TASK)))
 
 
 class RecordedTools:

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from replay.agreement import outcome
 from replay.gate import Gated, gate
-from replay.recorded import Recording
+from replay.recorded import Recording, on_each
 from replay.window import Window
 from skill_store.catalog.catalog import Catalog
 from skill_store.catalog.version import Change, Lineage, Status, Version
@@ -13,6 +14,7 @@ from skill_store.settings import Settings
 from skill_store.story.dispatch import Dispatcher
 from skill_store.story.skill import Skill
 from skill_store.times import now, stamp
+from skill_store.workers import Workers
 
 MAX_CHANGES = 100
 
@@ -32,12 +34,15 @@ def inherited(catalog: Catalog, name: str, draft: str | None = None) -> dict[str
     return shaping
 
 
-def _changes(catalog: Catalog, skill: Skill, cases: Sequence[Recording]) -> list[Change]:
+def _change(before: Dispatcher, after: Dispatcher, each: Recording) -> Change | None:
+    if (old := each.replay(before).conclusion) == (new := each.replay(after)).conclusion:
+        return None
+    return Change(case=each.id, before=old, after=new.conclusion, outcome=outcome(new, each.truth))
+
+
+def _changes(catalog: Catalog, skill: Skill, cases: Sequence[Recording], workers: Workers) -> list[Change]:
     before = Dispatcher(catalog.running())
-    after, found = before.including(skill), []
-    for each in cases:
-        if (old := each.replay(before).conclusion) != (new := each.replay(after)).conclusion:
-            found.append(Change(case=each.case.id, before=old, after=new.conclusion, outcome=outcome(new, each.truth)))
+    found = filter(None, on_each(workers, partial(_change, before, before.including(skill)), cases))
     return sorted(found, key=lambda change: change.outcome == "agree")
 
 
@@ -48,12 +53,13 @@ def record(
     cases: Sequence[Recording],
     author: str,
     merge: bool,
+    workers: Workers,
     lineage: Lineage | None = None,
 ) -> Version:
     """Keep the verdict. A draft that passed is merged, or else held for approval. Only a learned one has a lineage."""
     passed = gated.report.verdict == "pass"
     status: Status = "held" if passed else "waiting" if gated.report.verdict == "wait" else "failed"
-    changes = _changes(catalog, gated.skill if passed else replace(gated.skill, records=None), cases)
+    changes = _changes(catalog, gated.skill if passed else replace(gated.skill, records=None), cases, workers)
     version = Version(
         changed=len(changes),
         changes=changes[:MAX_CHANGES],
@@ -79,11 +85,10 @@ def record(
 
 
 def gate_written(
-    skill: Skill, catalog: Catalog, cases: Sequence[Recording], window: Window, settings: Settings
+    skill: Skill, catalog: Catalog, cases: Sequence[Recording], window: Window, settings: Settings, workers: Workers
 ) -> tuple[Gated, dict[str, str]]:
     """Gate what a person wrote or edited. Also gives the cases that shaped it. `cases` come latest first."""
     shaping = inherited(catalog, skill.name, skill.digest)
-    recent, older = ([each for each in cases if window.holds(each.case) == inside] for inside in (True, False))
-    return gate(
-        replace(skill, records=None), dispatcher(catalog, settings), recent, settings.gate, older, shaping
-    ), shaping
+    recent, older = ([each for each in cases if window.holds(each) == inside] for inside in (True, False))
+    draft, skills = replace(skill, records=None), dispatcher(catalog, settings)
+    return gate(draft, skills, recent, settings.gate, older, shaping, workers=workers), shaping

@@ -1,36 +1,43 @@
 """Checking a whole workspace: both stores, every hash chain, and every tenant's catalog. It repairs nothing."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 import zstandard
 
 from replay.audit import broken_chains
-from skill_store.cases.rows import unpack
-from skill_store.cases.store import CHAINS, LOAD_BATCH, SELECT
+from skill_store.cases.rows import Stored, unpack
+from skill_store.cases.store import CHAINS, SELECT
 from skill_store.errors import SkillwayError
+from skill_store.workers import ALONE, Workers
 from skill_store.workspace import Workspace
 
 
-def _cases(workspace: Workspace) -> Iterator[str]:
+def _damage(batch: list[tuple[str, Stored]]) -> list[str]:
+    found = []
+    for case_id, rows in batch:
+        found += [f"case {case_id}, run {run}: {problem}" for run, problem in broken_chains(rows).items()]
+        try:
+            for (block,) in rows["recorded"]:
+                unpack(block)
+        except (zstandard.ZstdError, ValueError):
+            found.append(f"case {case_id}: its recorded calls are unreadable")
+    return found
+
+
+def _cases(workspace: Workspace, workers: Workers) -> Iterator[str]:
     store = workspace.store
     counted = store.query(
         """SELECT case_id, count(*) FILTER (is_case) AS copies FROM (
-               SELECT tenant, case_id, true AS is_case FROM store.cases
-               UNION ALL SELECT tenant, case_id, false FROM store.runs
-               UNION ALL SELECT tenant, case_id, false FROM store.verdicts)
-           WHERE tenant = ? GROUP BY ALL ORDER BY case_id""",
+               SELECT tenant, case_id, seq, true AS is_case FROM store.cases
+               UNION ALL SELECT tenant, case_id, seq, false FROM store.runs
+               UNION ALL SELECT tenant, case_id, seq, false FROM store.verdicts)
+           WHERE tenant = ? GROUP BY ALL ORDER BY min(seq)""",
         workspace.tenant,
     )
     yield from (f"case {row['case_id']} is stored {row['copies']} times" for row in counted if row["copies"] != 1)
-    for start in range(0, len(counted), LOAD_BATCH):
-        ids = [row["case_id"] for row in counted[start : start + LOAD_BATCH]]
-        for case_id, rows in store.rows(ids, {**CHAINS, "recorded": SELECT["recorded"]}).items():
-            yield from (f"case {case_id}, run {run}: {problem}" for run, problem in broken_chains(rows).items())
-            try:
-                for (block,) in rows["recorded"]:
-                    unpack(block)
-            except (zstandard.ZstdError, ValueError):
-                yield f"case {case_id}: its recorded calls are unreadable"
+    rows = store.rows((row["case_id"] for row in counted), {**CHAINS, "recorded": SELECT["recorded"]})
+    yield from chain.from_iterable(workers.map(_damage, rows))
 
 
 def _catalog(workspace: Workspace) -> Iterator[str]:
@@ -46,7 +53,7 @@ def _catalog(workspace: Workspace) -> Iterator[str]:
                 yield f"skill {entry.name}@{version.digest}: {error}"
 
 
-def verify(workspace: Workspace) -> Iterator[str]:
+def verify(workspace: Workspace, workers: Workers = ALONE) -> Iterator[str]:
     """Each thing that is wrong."""
     if not workspace.state.path.exists():
         raise SkillwayError(f"There is no workspace in {workspace.home}.")
@@ -54,5 +61,4 @@ def verify(workspace: Workspace) -> Iterator[str]:
     tenants = {row["tenant"] for row in workspace.store.query("SELECT DISTINCT tenant FROM store.cases")}
     for tenant in sorted(tenants | {row[0] for row in workspace.state.run("SELECT tenant FROM skills")}):
         own = Workspace(workspace.home, tenant)
-        for check in (_cases, _catalog):
-            yield from (f"{tenant}: {problem}" for problem in check(own))
+        yield from (f"{tenant}: {problem}" for problem in chain(_cases(own, workers), _catalog(own)))

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+from replay.recorded import Recording
 from skill_store.cases.model import Case
 
 
@@ -17,7 +18,7 @@ class Window:
     def start(self) -> datetime:
         return self.end - timedelta(days=self.days)
 
-    def holds(self, case: Case) -> bool:
+    def holds(self, case: Case | Recording) -> bool:
         return case.latest is not None and self.start <= case.latest <= self.end
 
     def empty(self, first: datetime | None, last: datetime | None) -> str:

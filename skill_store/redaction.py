@@ -12,6 +12,7 @@ from collections.abc import Iterable, Mapping
 from functools import cache, lru_cache
 from typing import Any
 
+import ahocorasick
 import re2
 
 from skill_store.errors import SkillwayError
@@ -51,6 +52,7 @@ _STATUS = re.compile(
 _CODE = re.compile(
     r"[A-Za-z_.]+[(\[].*|(self|this|os|config|settings)\.[A-Za-z_.]+|\$\{?[A-Z_]+|str|string|String|password"
 )
+_IN_WORD = frozenset(string.ascii_letters + string.digits)
 
 
 def _luhn(number: str) -> bool:
@@ -177,20 +179,26 @@ def _same_class(character: str, byte: int) -> str:
 def _swap(value: Any, swaps: Mapping[str, str]) -> Any:
     if not swaps:
         return value
-    # A short value is swapped only as a whole word, so that a name does not alter the words that contain it.
-    pattern = re.compile(
-        "|".join(
-            re.escape(old) if len(old) >= 12 else rf"(?<![A-Za-z0-9]){re.escape(old)}(?![A-Za-z0-9])"
-            for old in sorted(swaps, key=len, reverse=True)
-        )
-    )
-    few = list(swaps) if len(swaps) < 50 else None
+    finder = ahocorasick.Automaton()
+    for old in swaps:
+        finder.add_word(old, old)
+    finder.make_automaton()
+    few = list(swaps) if len(swaps) < 10 else ()
+
+    def swapped(text: str) -> str:
+        """The leftmost value goes first, and of those that start together the longest."""
+        parts, done = list[str](), 0
+        for start, _, old in sorted((last + 1 - len(old), -len(old), old) for last, old in finder.iter(text)):
+            end = start + len(old)
+            # A short value is swapped only as a whole word, so that a name does not alter the words that contain it.
+            if start >= done and (len(old) >= 12 or _IN_WORD.isdisjoint(text[start - 1 : start] + text[end : end + 1])):
+                parts += text[done:start], swaps[old]
+                done = end
+        return "".join([*parts, text[done:]])
 
     def visit(item: Any) -> Any:
         if isinstance(item, str):
-            if few and not any(old in item for old in few):
-                return item
-            return pattern.sub(lambda match: swaps[match[0]], item)
+            return swapped(item) if not few or any(map(item.__contains__, few)) else item
         if isinstance(item, dict):
             # A key is swapped only where it is data, such as an address: a weak password must not rename fields.
             return {key if key.replace("_", "").isalpha() else visit(key): visit(held) for key, held in item.items()}

@@ -79,6 +79,12 @@ class RetentionSettings(Section):
     days: float | None = Field(None, ge=1, le=36500, description="Each night forgets the cases older than this.")
 
 
+class WorkerSettings(Section):
+    cores: int | None = Field(
+        None, ge=1, le=1024, description="Processes for a long import, replay or night. Default: one for each core."
+    )
+
+
 class Settings(Section):
     gate: GateSettings = Field(default_factory=GateSettings)
     highway: HighwaySettings = Field(default_factory=HighwaySettings)
@@ -89,6 +95,7 @@ class Settings(Section):
     alerts: AlertSettings = Field(default_factory=AlertSettings)
     redaction: RedactionSettings = Field(default_factory=RedactionSettings)
     retention: RetentionSettings = Field(default_factory=RetentionSettings)
+    workers: WorkerSettings = Field(default_factory=WorkerSettings)
 
     @classmethod
     def read(cls, path: Path) -> Self:

@@ -50,6 +50,7 @@ MIGRATIONS = [
     CREATE TABLE nights (seq INTEGER PRIMARY KEY AUTOINCREMENT, tenant TEXT NOT NULL, inputs TEXT NOT NULL,
                          report TEXT NOT NULL)
     """,
+    "CREATE TABLE prose_read (tenant TEXT PRIMARY KEY, vocabulary TEXT NOT NULL, up_to INTEGER NOT NULL)",
 ]
 
 

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 from skill_store.errors import SkillwayError
 from skill_store.state import State
+from skill_store.workers import Workers
 
 if TYPE_CHECKING:
     from cryptography.fernet import Fernet
@@ -124,6 +125,9 @@ class Workspace:
             self.catalog.audit(
                 current_user(), "shared" if shared else "stopped sharing", subject, None, f"with {other}"
             )
+
+    def workers(self, scheduler: str | None = None) -> Workers:
+        return Workers(self.settings.workers.cores, scheduler)
 
     def redactor(self, pseudonyms: Iterable[str] = ()) -> Redactor:
         from skill_store.redaction import Redactor

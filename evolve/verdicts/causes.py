@@ -5,14 +5,13 @@ Confirming appends the conclusion as a verdict of its own, dated as the prose is
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from itertools import islice
 
 from agent.model import Model, ModelFailed
 from evolve.verdicts.grouping import cause_name, group, seen_in
 from evolve.verdicts.prose import Prose, read_prose
-from skill_store.cases.model import Case, Verdict
+from skill_store.cases.model import Case, Verdict, digest
 from skill_store.cases.rows import Rows, case_row, verdict_row
 from skill_store.errors import NotFound, SkillwayError, suggest
 from skill_store.workspace import Workspace
@@ -23,11 +22,17 @@ MAX_COUNTED = 2000
 _PROSE = f"""
     WITH said AS (SELECT case_id, arg_max(cause IS NULL, (time, seq)) FILTER (source != '{SOURCE}') AS in_prose,
                          arg_max(source, (time, seq)) = '{SOURCE}' AS read
-                  FROM verdicts WHERE kind = 'expert' GROUP BY ALL),
-         answered AS (SELECT case_id FROM runs WHERE verdict = 'correct'
+                  FROM verdicts WHERE kind = 'expert' AND case_id IN (FROM likely) GROUP BY ALL),
+         answered AS (SELECT case_id FROM runs WHERE verdict = 'correct' AND case_id IN (FROM likely)
                       GROUP BY ALL HAVING count(conclusion->>'cause') = 0 AND count(coalesce(answer, conclusion)) > 0)
-    SELECT id FROM cases LEFT JOIN said ON id = said.case_id
-    WHERE coalesce(in_prose, id IN (FROM answered)) AND NOT ($1 AND coalesce(read, false)) ORDER BY id"""
+    SELECT case_id AS id FROM store.cases LEFT JOIN said USING (case_id)
+    WHERE tenant = $1 AND merged_into IS NULL AND case_id IN (FROM likely)
+      AND coalesce(in_prose, case_id IN (FROM answered)) AND NOT ($2 AND coalesce(read, false))
+    ORDER BY time, case_id"""
+_LIKELY = """
+    CREATE TEMP TABLE likely AS
+    SELECT DISTINCT case_id FROM store.verdicts WHERE tenant = $1 AND kind != 'rating' AND cause IS NULL
+       AND (seq > $2 OR case_id IN (SELECT case_id FROM store.runs WHERE tenant = $1 AND seq > $2))"""
 
 
 @dataclass
@@ -39,8 +44,17 @@ class Cause:
     """Each with its number of cases."""
 
 
-def _in_prose(workspace: Workspace, unread_only: bool = False) -> Iterator[tuple[Case, Verdict, Prose]]:
-    ids = [row["id"] for row in workspace.store.query(_PROSE, unread_only)]
+def _with_prose(workspace: Workspace, unread_only: bool = False, after: int = 0) -> tuple[list[str], int]:
+    """The cases with a verdict in prose and news after that `seq`, oldest first; and the latest `seq` of all."""
+    with workspace.store.reading() as query:
+        query(_LIKELY, workspace.tenant, after)
+        (top,) = query(
+            "SELECT max(seq) AS seq FROM (SELECT seq FROM store.verdicts UNION ALL SELECT seq FROM store.runs)"
+        )
+        return [row["id"] for row in query(_PROSE, workspace.tenant, unread_only)], top["seq"] or 0
+
+
+def _read(workspace: Workspace, ids: Iterable[str]) -> Iterator[tuple[Case, Verdict, Prose]]:
     for case in workspace.store.load(ids, recorded=False):
         said = [each for each in case.verdicts if each.kind == "expert" and each.source != SOURCE]
         if not said:
@@ -59,7 +73,7 @@ def _stored(workspace: Workspace) -> dict[str, tuple[str, str, str | None]]:
 def vocabulary(workspace: Workspace) -> list[Cause]:
     """Confirmed causes, and proposals for every other wording; those with the most cases first."""
     stored, seen = _stored(workspace), defaultdict(list)
-    for case, _, prose in _in_prose(workspace):
+    for case, _, prose in _read(workspace, _with_prose(workspace)[0]):
         if prose.wording:
             seen[prose.wording].append(seen_in(case))
     found: dict[tuple[str, bool], Cause] = {}
@@ -114,7 +128,7 @@ def confirm(workspace: Workspace, causes: Mapping[str, str], by: str) -> int:
         for cause, count in Counter(named.values()).items():
             action = "confirmed a cause" if cause else "took back wordings"
             workspace.catalog.audit(by, action, cause or "vocabulary", None, f"{count} wordings")
-    return apply(workspace, everything=True)
+    return apply(workspace)
 
 
 def wordings_of(causes: list[Cause], names: Collection[str]) -> dict[str, str]:
@@ -128,11 +142,15 @@ def wordings_of(causes: list[Cause], names: Collection[str]) -> dict[str, str]:
     return found
 
 
-def apply(workspace: Workspace, everything: bool = False) -> int:
-    """Bring cases in line with the confirmed vocabulary: by default, only those whose prose is still unread."""
-    stored = _stored(workspace)
+def apply(workspace: Workspace) -> int:
+    """Bring cases in line with the confirmed vocabulary. While that stays the same, only new prose is read."""
+    if not (stored := _stored(workspace)):
+        return 0
+    key = workspace.tenant, digest(stored)
+    done = workspace.state.run("SELECT up_to FROM prose_read WHERE tenant = ? AND vocabulary = ?", *key)
+    ids, latest = _with_prose(workspace, bool(done), done[0][0] if done else 0)
     entries: list[tuple[str, Rows]] = []
-    for case, said, prose in _in_prose(workspace, not everything) if stored else ():
+    for case, said, prose in _read(workspace, ids):
         cause, _, by = stored.get(prose.wording or "", ("", "", None))
         value = {"cause": cause, **({"object": prose.object} if prose.object else {})} if by else said.value
         if case.expert != value and (by or isinstance(case.expert, dict)):
@@ -140,11 +158,13 @@ def apply(workspace: Workspace, everything: bool = False) -> int:
                 case.remedy = prose.remedy
             verdict = Verdict(kind="expert", value=value, source=SOURCE, author=by, time=said.time)
             entries.append((case.id, {"cases": [case_row(case)], "verdicts": [verdict_row(verdict)]}))
-    workspace.inbox.append(entries)
+    with workspace.state.transaction():
+        workspace.inbox.append(entries)
+        workspace.state.run("INSERT OR REPLACE INTO prose_read VALUES (?, ?, ?)", *key, latest)
     return len(entries)
 
 
 def unconfirmed(workspace: Workspace) -> int:
-    """How many cases' prose names a cause that nobody has confirmed. It stops counting at MAX_COUNTED."""
-    worded = (prose for _, _, prose in _in_prose(workspace, unread_only=True) if prose.wording)
-    return len(list(islice(worded, MAX_COUNTED)))
+    """How many cases' prose names a cause that nobody has confirmed. Only the latest MAX_COUNTED are read."""
+    ids, _ = _with_prose(workspace, unread_only=True)
+    return sum(bool(prose.wording) for _, _, prose in _read(workspace, ids[-MAX_COUNTED:]))

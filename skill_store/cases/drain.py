@@ -38,12 +38,22 @@ def drain_batch(state: State, db: DuckDBPyConnection) -> int:
                 row.update(tenant=tenant, case_id=case_id, seq=seq * _ROWS_PER_ENTRY + place)
                 _keep(table, tables[table], row)
     db.begin()
+    known = _known(db, {key[:2] for keyed in tables.values() for key in keyed})
     for table, keyed in tables.items():
-        _store(db, table, keyed)
+        _store(db, table, keyed, known)
     db.commit()
     state.run("DELETE FROM inbox WHERE seq <= ?", last)
     state.shrink()
     return last
+
+
+def _known(db: DuckDBPyConnection, cases: set[tuple[str, str]]) -> dict[tuple[str, str], int]:
+    """Those that are stored already, each with its `seq`. No other case has rows, and none has any before its own."""
+    rows = db.execute(
+        """SELECT tenant, case_id, seq FROM store.cases WHERE case_id IN (SELECT unnest(from_json(?, '["TEXT"]')))""",
+        [to_json([case_id for _, case_id in cases]).decode()],
+    ).fetchall()
+    return {(tenant, case_id): seq for tenant, case_id, seq in rows if (tenant, case_id) in cases}
 
 
 def _key(table: str, row: Row) -> tuple[Any, ...]:
@@ -76,7 +86,9 @@ def _merged(table: str, old: Row, new: Row) -> Row:
     return new if table == "verdicts" or (table == "steps" and new.get("rebuilt")) else old
 
 
-def _store(db: DuckDBPyConnection, table: str, keyed: dict[tuple[Any, ...], Row]) -> None:
+def _store(
+    db: DuckDBPyConnection, table: str, keyed: dict[tuple[Any, ...], Row], known: dict[tuple[str, str], int]
+) -> None:
     columns = {"tenant": "TEXT", "case_id": "TEXT", "seq": "BIGINT", **COLUMNS[table]}
     key = ["tenant", "case_id", *KEYS[table]]
 
@@ -89,11 +101,13 @@ def _store(db: DuckDBPyConnection, table: str, keyed: dict[tuple[Any, ...], Row]
         return [to_json([{name: row[name] for name in key} for row in rows]).decode()]
 
     outward = ", ".join({"block": "base64(block)", "time": "time::TEXT"}.get(name, name) for name in columns)
-    stored = db.execute(
-        f"SELECT {outward} FROM store.{table} SEMI JOIN {table_of(key)} USING ({', '.join(key)})",
-        keys_of(list(keyed.values())),
-    ).fetchall()
-    replaced = []
+    stored, replaced = [], []
+    if again := [row for own, row in keyed.items() if own[:2] in known]:
+        stored = db.execute(
+            f"""SELECT {outward} FROM store.{table} SEMI JOIN {table_of(key)} USING ({", ".join(key)})
+                WHERE seq >= {min(known.values())}""",
+            keys_of(again),
+        ).fetchall()
     for values in stored:
         old = dict(zip(columns, values, strict=True))
         if (row := _merged(table, old, keyed.pop(_key(table, old)))) != old:

@@ -12,10 +12,11 @@ from skill_store.times import Time
 
 Conclusion = dict[str, Any]
 Status = Literal["finished", "running", "awaiting approval", "handed over", "interrupted", "failed"]
+_canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":"), check_circular=False).encode
 
 
 def digest(value: Any) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
+    return hashlib.sha256(_canonical(value).encode()).hexdigest()
 
 
 def _conclusion(value: Any) -> Any:

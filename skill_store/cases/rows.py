@@ -23,6 +23,8 @@ _JSON = re.compile(r'\s*(\{\s*"|\[\s*[{"])')
 Row = dict[str, Any]
 Rows = dict[str, list[Row]]
 """By table."""
+Stored = dict[str, list[Any]]
+"""One case's rows as DuckDB gives them back: by table, and in the order of `store.SELECT`."""
 
 
 def _text(value: Any) -> str:
@@ -145,8 +147,8 @@ def case_rows(case: Case) -> Rows:
     return rows
 
 
-def assemble(case_id: str, rows: dict[str, list[Any]], as_of: datetime | None) -> Case:
-    """The case as it stood at `as_of`. Rows are tuples, in the order of `store.SELECT`."""
+def assemble(case_id: str, rows: Stored, as_of: datetime | None) -> Case:
+    """The case as it stood at `as_of`."""
     time, question, body = rows["cases"][0]
     runs = {run_id: {"id": run_id, **from_json(header), "steps": []} for run_id, header in rows["runs"]}
     for run_id, step in rows["steps"]:

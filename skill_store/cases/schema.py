@@ -35,6 +35,8 @@ COLUMNS = {
 }
 # What identifies a row within its case.
 KEYS = {"cases": [], "runs": ["run_id"], "steps": ["run_id", "n"], "recorded": [], "verdicts": ["key"]}
+LISTED = """SELECT unnest(from_json($2, '["TEXT"]'))"""
+"""The ids in a query's second parameter. As JSON they reach DuckDB far sooner than as a Python list."""
 
 # Made anew for each query, so they need no migration. They show one tenant, as of one time.
 # Setting `since` keeps them from summing up the verdicts of older cases.

@@ -4,13 +4,13 @@ DuckDB admits one process at a time, so every use takes a file lock, does one bo
 Every read first drains the inbox, and so sees all that was acknowledged before it.
 """
 
+import json
 import shutil
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import datetime
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -20,11 +20,12 @@ from filelock import FileLock
 
 from skill_store.cases.drain import drain_batch
 from skill_store.cases.model import Case
-from skill_store.cases.rows import assemble
-from skill_store.cases.schema import COLUMNS, MIGRATIONS, RECORDED_VIEW, VIEWS
+from skill_store.cases.rows import Stored, assemble
+from skill_store.cases.schema import COLUMNS, LISTED, MIGRATIONS, RECORDED_VIEW, VIEWS
 from skill_store.errors import NotFound, SkillwayError
 from skill_store.state import State, refuse_newer
 from skill_store.times import stamp
+from skill_store.workers import batches
 
 LOAD_BATCH = 500
 SQL_SECONDS = 30
@@ -34,21 +35,22 @@ _CONFIG: dict[str, Any] = {
     "autoload_known_extensions": False,
     "memory_limit": "2GB",
 }
-_IN = "tenant = $1 AND case_id IN (SELECT unnest($2))"
+# A table's name in braces stands for the rows that the wanted cases have in it.
 CHAINS = {
-    "runs": f"SELECT case_id, run_id, length, head FROM store.runs WHERE {_IN}",
-    "steps": f"SELECT case_id, run_id, n, hash, body FROM store.steps WHERE {_IN} ORDER BY n",
+    "runs": "SELECT case_id, run_id, length, head FROM {runs}",
+    "steps": "SELECT case_id, run_id, n, hash, body FROM {steps} ORDER BY n",
 }
 SELECT = {
-    "cases": f"SELECT case_id, time, question, body FROM store.cases WHERE {_IN}",
-    "runs": f"SELECT case_id, run_id, body FROM store.runs WHERE {_IN} ORDER BY seq",
-    "steps": f"SELECT case_id, run_id, body FROM store.steps WHERE {_IN} ORDER BY n",
-    "verdicts": f"""SELECT case_id, kind, run_id, value, source, author, time
-                    FROM store.verdicts
-                    JOIN (SELECT case_id, time AS raised FROM store.cases WHERE {_IN}) USING (case_id)
-                    WHERE tenant = $1 ORDER BY coalesce(time, raised), seq""",
-    "recorded": f"SELECT case_id, block FROM store.recorded WHERE {_IN}",
+    "cases": "SELECT case_id, time, question, body FROM {cases}",
+    "runs": "SELECT case_id, run_id, body FROM {runs} ORDER BY seq",
+    "steps": "SELECT case_id, run_id, body FROM {steps} ORDER BY n",
+    "verdicts": """SELECT case_id, kind, run_id, value, source, author, time
+                   FROM {verdicts} JOIN (SELECT case_id, time AS raised FROM {cases}) USING (case_id)
+                   ORDER BY coalesce(time, raised), seq""",
+    "recorded": "SELECT case_id, block FROM {recorded}",
 }
+_FEW = 20
+_LOCATED = 100_000
 
 
 class Store:
@@ -111,27 +113,52 @@ class Store:
         with self.reading(as_of) as query:
             return query(sql, *values)
 
-    def rows(self, ids: Sequence[str], selects: Mapping[str, str]) -> dict[str, dict[str, list[Any]]]:
-        """By case and table. A short list of ids is spelled out, which lets DuckDB skip the other cases' rows."""
-        found: dict[str, dict[str, list[Any]]] = defaultdict(lambda: defaultdict(list))
-        spelled = ", ".join(f"${n + 2}" for n in range(len(ids)))
+    def rows(self, ids: Iterable[str], selects: Mapping[str, str]) -> Iterator[list[tuple[str, Stored]]]:
+        """Each case's rows by table, in the order given, a batch and a turn at a time."""
+        self.drain()
+        for many in batches(ids, _LOCATED):
+            places = self._places(many) if len(many) > LOAD_BATCH else {}
+            for number, batch in enumerate(batches(many, LOAD_BATCH)):
+                # A short list is spelled out, which lets DuckDB skip the other cases' rows.
+                few = len(batch) <= _FEW
+                listed = ", ".join(f"${n + 2}" for n in range(len(batch))) if few else LISTED
+                tables = {
+                    table: f"(FROM store.{table} WHERE tenant = $1 AND case_id IN ({listed})"
+                    f" AND ({places.get((table, number), 'true')}))"
+                    for table in COLUMNS
+                }
+                values = [self.tenant, *(batch if few else [json.dumps(batch)])]
+                found: dict[str, Stored] = defaultdict(lambda: defaultdict(list))
+                with self.open() as db:
+                    for table, select in selects.items():
+                        for case_id, *row in db.execute(select.format(**tables), values).fetchall():
+                            found[case_id][table].append(row)
+                yield [(case_id, found[case_id]) for case_id in batch]
+
+    def _places(self, ids: Sequence[str]) -> dict[tuple[str, int], str]:
+        """For each table and batch, a condition on `seq` that its rows meet, and so will any that are stored later.
+
+        Rows lie in order of `seq` and ids in none, so without it every batch would read the whole table.
+        """
+        places: dict[tuple[str, int], str] = {}
         with self.open() as db:
-            for table, select in selects.items():
-                for case_id, *row in db.execute(
-                    select.replace("SELECT unnest($2)", spelled), [self.tenant, *ids]
-                ).fetchall():
-                    found[case_id][table].append(row)
-        return found
+            for table in COLUMNS:
+                spans = db.execute(
+                    f"""SELECT (place - 1) // {LOAD_BATCH} AS batch, min(seq), max(seq) FROM store.{table}
+                        JOIN unnest(from_json($2, '["TEXT"]')) WITH ORDINALITY wanted(case_id, place) USING (case_id)
+                        WHERE tenant = $1 GROUP BY batch""",
+                    [self.tenant, json.dumps(ids)],
+                ).fetchall()
+                later = f"seq > {db.execute(f'SELECT coalesce(max(seq), 0) FROM store.{table}').fetchall()[0][0]}"
+                places |= {(table, batch): later for batch in range(len(ids) // LOAD_BATCH + 1)}
+                places |= {(table, batch): f"seq BETWEEN {low} AND {high} OR {later}" for batch, low, high in spans}
+        return places
 
     def load(self, ids: Iterable[str], as_of: datetime | None = None, recorded: bool = True) -> Iterator[Case]:
         """Those of these cases that exist, in the order given, with the verdicts they had at `as_of`."""
-        self.drain()
-        remaining = iter(ids)
-        while batch := list(islice(remaining, LOAD_BATCH)):
-            rows = self.rows(
-                batch, {table: select for table, select in SELECT.items() if recorded or table != "recorded"}
-            )
-            yield from (assemble(case_id, rows[case_id], as_of) for case_id in batch if rows[case_id]["cases"])
+        selects = {table: select for table, select in SELECT.items() if recorded or table != "recorded"}
+        for batch in self.rows(ids, selects):
+            yield from (assemble(case_id, rows, as_of) for case_id, rows in batch if rows["cases"])
 
     def shared(self) -> dict[str, "Store"]:
         """Other tenants' cases that this one may read, each with its owner's store."""
@@ -180,9 +207,10 @@ class Store:
 
         Deleted rows linger in a DuckDB file, so the rest are copied to a new one.
         """
-        parts = "SELECT case_id FROM store.cases WHERE tenant = $1 AND merged_into IN (SELECT unnest($2))"
-        ids = [*ids, *(row["case_id"] for row in self.query(parts, self.tenant, list(ids)))]
-        copies = " OR tenant = $1 AND regexp_extract(run_id, '(.*)/', 1) IN (SELECT unnest($2))"
+        parts = f"SELECT case_id FROM store.cases WHERE tenant = $1 AND merged_into IN ({LISTED})"
+        ids = [*ids, *(row["case_id"] for row in self.query(parts, self.tenant, json.dumps(ids)))]
+        own = f"tenant = $1 AND case_id IN ({LISTED})"
+        copies = f" OR tenant = $1 AND regexp_extract(run_id, '(.*)/', 1) IN ({LISTED})"
         fresh = self.path.with_suffix(".fresh")
         with self._lock():
             for leftover in self.path.parent.glob(f"{fresh.name}*"):
@@ -192,8 +220,8 @@ class Store:
                 db.execute(f"ATTACH '{str(fresh).replace(chr(39), chr(39) * 2)}' AS fresh; USE fresh")
                 self._migrate(db)
                 for table in COLUMNS:
-                    kept = f"FROM {self.path.stem}.store.{table} WHERE NOT ({_IN}{copies * (table in CHAINS)})"
-                    db.execute(f"INSERT INTO fresh.store.{table} {kept}", [self.tenant, list(ids)])
+                    kept = f"FROM {self.path.stem}.store.{table} WHERE NOT ({own}{copies * (table in CHAINS)})"
+                    db.execute(f"INSERT INTO fresh.store.{table} {kept}", [self.tenant, json.dumps(ids)])
             fresh.replace(self.path)
         return ids
 

@@ -9,7 +9,7 @@ from pydantic_core import to_json
 from skill_store.cases.model import Case
 from skill_store.errors import SkillwayError
 from skill_store.files import replacing
-from skill_store.importers.formats import Reader
+from skill_store.importers.formats import Item, Reader, checked
 from skill_store.importers.records import OPENERS, Problem
 
 
@@ -24,9 +24,12 @@ def write_cases(path: Path, cases: Iterable[Case]) -> None:
             file.write(line)
 
 
+def case_in(item: Item) -> Case:
+    if isinstance(found := checked(item), Problem):
+        raise SkillwayError(str(found))
+    return found[1]
+
+
 def strictly(path: Path) -> Iterator[Case]:
     """The cases of a file, stopping at the first that cannot be read."""
-    for item in Reader().read([path]):
-        if isinstance(item, Problem):
-            raise SkillwayError(str(item))
-        yield item[1]
+    return map(case_in, Reader().read([path]))

@@ -1,9 +1,10 @@
 """Recognising each record's format, and reading it as a case."""
 
+import pickle
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
@@ -15,14 +16,17 @@ from skill_store.importers.messages import Log, read_log
 from skill_store.importers.records import Problem, files_in, records
 from skill_store.importers.spans import case_from_spans, is_agents
 
-Item = tuple[str, Case] | Problem
+Item = tuple[str, Case | dict[str, Any]] | Problem
+"""A record of a case file is left as it is, for `checked`: that takes time, and can be done in another process."""
+T = TypeVar("T")
+TASK_BYTES = 2**20
 OPEN_LOGS = 2000
 """A log is held back for this many records, in case a later one continues it."""
 _CASE_FIELDS = {"question", "runs", "recorded", "expert"}
 _KNOWN = "a case, a message log, OTLP spans, a Langfuse trace or an ATIF trajectory"
 
 
-def _guarded(place: str, read: Callable[[], Iterable[Item]]) -> list[Item]:
+def _guarded(place: str, read: Callable[[], Iterable[T]]) -> list[T | Problem]:
     try:
         return list(read())
     except ValidationError as error:
@@ -31,6 +35,29 @@ def _guarded(place: str, read: Callable[[], Iterable[Item]]) -> list[Item]:
         return [Problem(place, f"a field {error} is missing")]
     except (TypeError, AttributeError, ValueError, IndexError, OverflowError) as error:
         return [Problem(place, f"a field is not as its format has it ({error})")]
+
+
+def checked(item: Item) -> tuple[str, Case] | Problem:
+    if isinstance(item, Problem):
+        return item
+    place, record = item
+    return _guarded(place, lambda: [(place, Case.model_validate(record))])[0]
+
+
+def in_tasks(items: Iterable[Item]) -> Iterator[list[bytes]]:
+    """Batches of about the same size, for `cases_of`."""
+    batch, size = [], 0
+    for item in items:
+        batch.append(pickle.dumps(item))
+        if (size := size + len(batch[-1])) >= TASK_BYTES:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def cases_of(task: list[bytes]) -> Iterator[tuple[str, Case] | Problem]:
+    return map(checked, map(pickle.loads, task))
 
 
 class Reader:
@@ -70,7 +97,7 @@ class Reader:
             yield Problem(place, f"not {_KNOWN}")
         elif _CASE_FIELDS & record.keys() and not {"messages", "traj", "conversations"} & record.keys():
             self.formats.add("cases")
-            yield place, Case.model_validate(record)
+            yield place, record
         elif record.keys() & set(otlp.ENVELOPES) or otlp.is_span(record):
             self._hold("spans", place, [otlp.read_span(record)] if otlp.is_span(record) else otlp.spans_in(record))
         elif isinstance(record.get("observations"), list) or langfuse.is_observation(record):

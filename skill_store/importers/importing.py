@@ -1,14 +1,21 @@
 """Storing what the readers yield: redacted, in batches, and with every refusal reported."""
 
+import json
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from functools import partial
+from typing import NamedTuple
 
 from skill_store.cases.model import Case
 from skill_store.cases.rows import Rows, case_rows
+from skill_store.cases.schema import LISTED
+from skill_store.importers.formats import TASK_BYTES, Item, cases_of, in_tasks
 from skill_store.importers.records import Problem
 from skill_store.redaction import Redactor
+from skill_store.settings import RedactionSettings
 from skill_store.tools.drafting import ToolsMet
+from skill_store.workers import ALONE, Workers
 from skill_store.workspace import Workspace
 
 BATCH_CASES = 5_000
@@ -51,38 +58,57 @@ def redacted(case: Case, redactor: Redactor) -> Case:
     return case
 
 
-def store_cases(
-    workspace: Workspace, items: Iterable[tuple[str, Case] | Problem], progress: Callable[[int], None] = lambda _: None
-) -> Imported:
-    summary = Imported()
-    batch: list[tuple[str, str, Rows, Counter[str]]] = []
-    size = 0
-    for item in items:
+class _Ready(NamedTuple):
+    place: str
+    id: str
+    rows: Rows
+    counts: dict[str, int]
+
+
+def _prepare(key: bytes, settings: RedactionSettings, task: list[bytes]) -> tuple[list[_Ready], Imported]:
+    """The rows of these cases, and what was noticed on the way."""
+    ready, noticed = [], Imported()
+    for item in cases_of(task):
         if isinstance(item, Problem):
-            summary.problems.append(item)
+            noticed.problems.append(item)
             continue
         place, case = item
         try:
-            rows = case_rows(redacted(case, workspace.redactor(case.pseudonyms)))
+            rows = case_rows(redacted(case, Redactor(key, settings, case.pseudonyms)))
         except ValueError as error:
-            summary.problems.append(Problem(place, f"cannot be stored: {error}"))
+            noticed.problems.append(Problem(place, f"cannot be stored: {error}"))
             continue
         calls = list(case.calls())
-        silent = sum(not step.answered and not step.error for step in calls)
-        summary.unknown_fields.update(list(case.model_extra or ()))
-        summary.tools.note(case)
-        counts = Counter(
-            calls=len(calls),
-            calls_without_output=silent,
-            labelled=int(bool(case.truth)),
-            no_question=int(not case.question),
-        )
-        counts.update(
-            judged=int(bool(case.expert or any(run.verdict for run in case.runs))),
-            replayable=int(bool(case.recorded) or any(step.answered for step in calls)),
-        )
-        batch.append((place, case.id, rows, counts))
-        size += sum(len(row.get("body") or row.get("block") or "") for table in rows.values() for row in table)
+        noticed.unknown_fields.update(list(case.model_extra or ()))
+        noticed.tools.note((str(step.tool), step.args) for step in calls)
+        counts = {
+            "calls": len(calls),
+            "calls_without_output": sum(not step.answered and not step.error for step in calls),
+            "labelled": bool(case.truth),
+            "no_question": not case.question,
+            "judged": bool(case.expert or any(run.verdict for run in case.runs)),
+            "replayable": bool(case.recorded) or any(step.answered for step in calls),
+        }
+        ready.append(_Ready(place, case.id, rows, counts))
+    return ready, noticed
+
+
+def store_cases(
+    workspace: Workspace,
+    items: Iterable[Item],
+    progress: Callable[[int], None] = lambda _: None,
+    workers: Workers = ALONE,
+) -> Imported:
+    summary, batch, size = Imported(), list[_Ready](), 0
+    prepare = partial(_prepare, workspace.key, workspace.settings.redaction)
+    # The workers go on with the next batch while this one is stored.
+    for ready, noticed in workers.map(prepare, in_tasks(items), ahead=BATCH_BYTES // TASK_BYTES):
+        summary.problems += noticed.problems
+        summary.unknown_fields += noticed.unknown_fields
+        summary.tools.note(noticed.tools.always.items())
+        batch += ready
+        rows = (row for each in ready for table in each.rows.values() for row in table)
+        size += sum(len(row.get("body") or row.get("block") or "") for row in rows)
         if len(batch) >= BATCH_CASES or size >= BATCH_BYTES:
             _flush(workspace, batch, summary)
             progress(summary.cases)
@@ -92,18 +118,19 @@ def store_cases(
     return summary
 
 
-def _flush(workspace: Workspace, batch: list[tuple[str, str, Rows, Counter[str]]], summary: Imported) -> None:
+def _flush(workspace: Workspace, batch: list[_Ready], summary: Imported) -> None:
     """Append a batch, less any case that contradicts what is stored under its id."""
     if not batch:
         return
-    stored = workspace.store.query(
-        """SELECT case_id, 'the question' AS part, question AS content FROM store.cases
-           WHERE tenant = $1 AND case_id IN (SELECT unnest($2))
-           UNION ALL SELECT case_id, format('step {} of run {}', n + 1, run_id), hash FROM store.steps
-           WHERE tenant = $1 AND case_id IN (SELECT unnest($2))""",
-        workspace.tenant,
-        [case_id for _, case_id, _, _ in batch],
-    )
+    listed = f"tenant = $1 AND case_id IN ({LISTED})"
+    with workspace.store.reading() as query:
+        sql = f"SELECT case_id, 'the question' AS part, question AS content, seq FROM store.cases WHERE {listed}"
+        if stored := query(sql, workspace.tenant, json.dumps([each.id for each in batch])):
+            stored += query(
+                f"""SELECT case_id, format('step {{}} of run {{}}', n + 1, run_id) AS part, hash AS content
+                    FROM store.steps WHERE {listed} AND seq >= $3""",
+                *(workspace.tenant, json.dumps([row["case_id"] for row in stored]), min(row["seq"] for row in stored)),
+            )
     known = {(row["case_id"], row["part"]): row["content"] for row in stored}
     entries = []
     for place, case_id, rows, counts in batch:

@@ -109,6 +109,10 @@ class Story:
     from_question: dict[str, str] = field(default_factory=dict)
     about: tuple[str, ...] = ()
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Without `branches`, whose ids mean nothing in another process."""
+        return Story, (self.steps, self.trigger, self.needs, self.from_question, self.about)
+
     @cached_property
     def branches(self) -> dict[int, Branch]:
         """By the `id` of each concluding step."""

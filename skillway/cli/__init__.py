@@ -1,6 +1,5 @@
 """The command line. A command imports what it needs when it runs, so that the rest start quickly."""
 
-import gc
 import io
 import os
 import sqlite3
@@ -10,6 +9,7 @@ from typing import Annotated
 import typer
 
 from skill_store.errors import SkillwayError
+from skill_store.workers import spare_the_collector
 from skillway.cli import care, cases, knowledge, learning, live, replay, review, skills, verdicts, workspace
 from skillway.cli.common import group, warn
 
@@ -28,7 +28,7 @@ def options(
 
 
 def main() -> None:
-    gc.set_threshold(200_000, 50, 50)  # cases are many small objects with no cycles, and scanning them is wasted
+    spare_the_collector()
     if isinstance(sys.stdout, io.TextIOWrapper):  # under cron the locale may be ASCII
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

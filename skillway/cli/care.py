@@ -16,10 +16,11 @@ def verify() -> None:
     """Check the stores, the hash chains and the catalog. The exit status is 1 if anything is wrong."""
     from replay.verify import verify
 
-    found = 0
-    for problem in verify(Workspace()):
-        warn(f"error: {problem}")
-        found += 1
+    workspace, found = Workspace(), 0
+    with workspace.workers() as workers:
+        for problem in verify(workspace, workers):
+            warn(f"error: {problem}")
+            found += 1
     say(f"Problems found: {found:,}." if found else "All is in order.")
     raise typer.Exit(bool(found))
 

@@ -42,7 +42,8 @@ def import_(
     if actions:
         register(workspace.actions_file, actions)
         warn(f"Registered {len(actions)} tools in {workspace.actions_file}.")
-    done = store_cases(workspace, reader.read(files or ()), lambda count: warn(f"{count:,} cases…"))
+    with workspace.workers() as workers:
+        done = store_cases(workspace, reader.read(files or ()), lambda count: warn(f"{count:,} cases…"), workers)
     drafted = done.tools.draft(workspace, reader.tools)
     for problem in done.problems[:MAX_PROBLEMS_SHOWN]:
         warn(f"error: {problem}")

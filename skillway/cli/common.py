@@ -42,6 +42,9 @@ def time_option(description: str) -> Any:
 Json = Annotated[bool, typer.Option("--json", help="Print JSON alone; progress goes to standard error.")]
 AsOf = Annotated[datetime | None, time_option("When the window ends. Default: now.")]
 Since = Annotated[datetime | None, time_option("Only cases raised at or after this time.")]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Work on this Dask cluster, not on this machine's cores.")
+]
 Reason = Annotated[str, typer.Option(help="Why, for the audit record.")]
 
 

@@ -7,7 +7,7 @@ import typer
 
 from skill_store.errors import SkillwayError
 from skill_store.workspace import Workspace
-from skillway.cli.common import AsOf, Json, Since, group, say, say_json, warn
+from skillway.cli.common import AsOf, Json, Scheduler, Since, group, say, say_json, warn
 from skillway.cli.verdicts import funnel_text
 
 app = group()
@@ -30,6 +30,7 @@ def evolve(
     markdown: Annotated[
         Path | None, typer.Option("--report", metavar="FILE", help="Also write the report as Markdown.")
     ] = None,
+    scheduler: Scheduler = None,
     as_json: Json = False,
 ) -> None:
     """Run one night: check active skills, then learn, gate and merge."""
@@ -37,7 +38,8 @@ def evolve(
     from skillway.render.reports import night_lines
 
     workspace = Workspace(create=not dry_run)
-    report = evolve(workspace, as_of, dry_run, warn)
+    with workspace.workers(scheduler) as workers:
+        report = evolve(workspace, as_of, dry_run, warn, workers)
     if markdown:
         from skill_store.files import write_text
         from skillway.render.markdown import night_markdown
@@ -59,6 +61,7 @@ def backtest(
     since: Since = None,
     every: Annotated[int, typer.Option(min=1, help="Run a night only each this many days.")] = 1,
     chart: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the charts, as SVG.")] = None,
+    scheduler: Scheduler = None,
     as_json: Json = False,
 ) -> None:
     """Play a history night by night, and show what Highway would have answered. Nothing is stored."""
@@ -84,9 +87,10 @@ def backtest(
         raise SkillwayError("No case has an expert's conclusion. Import some, or give --cases FILE.")
     show, days = warn if as_json else say, []
     show(render.HEADING)
-    for day in backtest(cases, workspace.settings, workspace.actions, every):
-        days.append(day)
-        show(render.day_line(day))
+    with workspace.workers(scheduler) as workers:
+        for day in backtest(cases, workspace.settings, workspace.actions, every, workers):
+            days.append(day)
+            show(render.day_line(day))
     show(f"\n{render.summary(days)}")
     if chart:
         write_text(chart, render.backtest_chart(days, workspace.settings.gate.threshold))

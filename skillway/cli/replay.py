@@ -5,14 +5,16 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from skill_store.errors import SkillwayError
+from skill_store.workers import Workers
 from skill_store.workspace import Workspace, current_user
-from skillway.cli.common import AsOf, Json, cell, group, say, say_json, say_table, warn
+from skillway.cli.common import AsOf, Json, Scheduler, cell, group, say, say_json, say_table, warn
 
 if TYPE_CHECKING:
     from replay.recorded import Recording
@@ -38,7 +40,7 @@ def _skill(workspace: Workspace, reference: str) -> Skill:
 
 
 def _stored(
-    workspace: Workspace, as_of: datetime | None, days: float | None, older: bool
+    workspace: Workspace, as_of: datetime | None, days: float | None, older: bool, workers: Workers
 ) -> tuple[list[Recording], Window]:
     from replay.history import load, select
     from replay.window import Window
@@ -48,7 +50,7 @@ def _stored(
     selection = select(workspace, window)
     if selection.empty:
         raise SkillwayError(selection.empty)
-    return load(workspace, selection.window + (selection.older if older else []), window), window
+    return load(workspace, selection.window + (selection.older if older else []), window, workers), window
 
 
 @app.command()
@@ -62,16 +64,19 @@ def replay(
     days: Annotated[
         float | None, typer.Option(min=0, max=36500, help="The window's length. Default: the gate's.")
     ] = None,
+    scheduler: Scheduler = None,
     as_json: Json = False,
 ) -> None:
     """Run skills on recorded calls alone: one case, the window's cases, or a file's."""
-    from replay.files import replay_row
-    from replay.recorded import Recording
+    from replay.files import replay_file, replay_row
+    from replay.recorded import Recording, on_each
     from replay.submit import dispatcher
     from skill_store.story.dispatch import Dispatcher
 
     if case_id and file:
         raise typer.BadParameter("give a CASE or --cases, not both")
+    if scheduler and (case_id or file):  # a file is not yet redacted, and only redacted cases leave the machine
+        raise typer.BadParameter("--scheduler replays the window's stored cases: leave out CASE and --cases")
     workspace = Workspace()
     skills = Dispatcher([_skill(workspace, skill)]) if skill else dispatcher(workspace.catalog, workspace.settings)
     if case_id:
@@ -89,13 +94,13 @@ def replay(
             replay_row(recording, skills)
             | {"evidence": lines, "runs": {run: each.result for run, each in audits.items()}}
         ) if as_json else say("\n".join(replay_lines(recording.case, answer)))
-    elif file:
-        from skill_store.importers.case_file import strictly
-
-        cases = (Recording(case, workspace.actions) for case in strictly(file))
-        _say_rows((replay_row(each, skills, workspace.redactor(each.case.pseudonyms)) for each in cases), as_json)
-    else:
-        _say_rows((replay_row(each, skills) for each in _stored(workspace, as_of, days, older=False)[0]), as_json)
+        return
+    with workspace.workers(scheduler) as workers:
+        if file:
+            _say_rows(replay_file(file, skills, workspace, workers), as_json)
+        else:
+            cases, _ = _stored(workspace, as_of, days, False, workers)
+            _say_rows(on_each(workers, partial(replay_row, dispatcher=skills), cases), as_json)
 
 
 def _say_rows(rows: Iterable[dict[str, Any]], as_json: bool) -> None:
@@ -120,6 +125,7 @@ def gate(
     file: CaseFile = None,
     as_of: AsOf = None,
     merge: Annotated[bool, typer.Option("--merge", help="Merge it if it passes.")] = False,
+    scheduler: Scheduler = None,
     as_json: Json = False,
 ) -> None:
     """Check a hand-written or edited skill. The exit status is 0 only if it passes."""
@@ -131,13 +137,13 @@ def gate(
         raise typer.BadParameter("--merge gates on stored cases: import the file, and leave out --cases")
     workspace = Workspace()
     skill = read_skill(path, workspace.actions)
-    cases, window = _from_file(workspace, file, as_of) if file else _stored(workspace, as_of, None, older=True)
-    gated, shaping = gate_written(skill, workspace.catalog, cases, window, workspace.settings)
-    status = None
-    if not file and gated.parent != skill.digest:
-        status = record(
-            workspace.catalog, gated, shaping, cases, current_user(), merge and not workspace.settings.gate.hold_merges
-        ).status
+    catalog, status = workspace.catalog, None
+    with workspace.workers(scheduler) as workers:
+        cases, window = _from_file(workspace, file, as_of) if file else _stored(workspace, as_of, None, True, workers)
+        gated, shaping = gate_written(skill, catalog, cases, window, workspace.settings, workers)
+        if not file and gated.parent != skill.digest:
+            merge = merge and not workspace.settings.gate.hold_merges
+            status = record(catalog, gated, shaping, cases, current_user(), merge, workers).status
     if as_json:
         say_json({"name": skill.name, "digest": skill.digest, "status": status, **gated.report.model_dump(mode="json")})
     else:

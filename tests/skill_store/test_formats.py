@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from bench.airline import measure
-from skill_store.importers.formats import Reader
+from skill_store.importers.formats import Reader, checked
 from skill_store.importers.importing import store_cases
 from skill_store.importers.records import Problem
 from skill_store.workspace import Workspace
@@ -212,7 +212,7 @@ FORMATS = {
 
 
 def read(path):
-    return list(Reader().read([path]))
+    return list(map(checked, Reader().read([path])))
 
 
 @pytest.mark.parametrize("name", FORMATS)
