@@ -1,4 +1,4 @@
-"""Eight agents log while nights, the site and the command line run, and all of them are killed at random.
+"""Eight agents log while nights, merges, the site and commands run, and all of them are killed at random.
 
     uv run python -m bench.kills [--kills 200] [--seed 1]
 
@@ -35,20 +35,34 @@ for n in itertools.count():
     time.sleep(0.02)
 """
 DRAINER = "from skill_store.workspace import Workspace\nwhile True: Workspace().store.query('FROM cases LIMIT 1')"
-# A rollback is the same swap as a merge, and can be repeated without end.
-SWAPPER = """
+# It gates and merges one edit after another, and rolls every third back.
+MERGER = """
+import itertools, sys
+from contextlib import suppress
+from replay.history import load, select
+from replay.submit import gate_written, record
+from replay.window import Window
+from skill_store.errors import Conflict
+from skill_store.story.skill import parse_skill
+from skill_store.times import now
+from skill_store.workers import ALONE
 from skill_store.workspace import Workspace
-catalog = Workspace().catalog
-while True:
-    entry = catalog.entry("diagnose-request")
-    catalog.rollback(entry.name, None if entry.active else catalog.versions(entry.name)[0].digest, "bench", "again")
+workspace, window = Workspace(), Window(now(), 7)
+catalog, cases = workspace.catalog, load(workspace, select(workspace, window).window, window)
+first = catalog.stored(catalog.versions("diagnose-request")[0])
+for n in itertools.count(1):
+    edit = parse_skill(f"{first.text}\\nEdit {sys.argv[1]}-{n}.")
+    gated, shaping = gate_written(edit, catalog, cases, window, workspace.settings, ALONE)
+    with suppress(Conflict):
+        assert record(catalog, gated, shaping, [], "bench", True, ALONE).status == "active"
+        n % 3 or catalog.rollback(edit.name, None, "bench", "again")
 """
 COMMANDS = (["evolve"], ["cases", "list"], ["serve", "--port", "0"])
-ROLES = [*(["-c", code] for code in (*[WRITER] * 8, DRAINER, SWAPPER)), *(["-m", "skillway", *c] for c in COMMANDS)]
+ROLES = [*(["-c", code] for code in (*[WRITER] * 8, DRAINER, MERGER)), *(["-m", "skillway", *c] for c in COMMANDS)]
 
 
-def storm(folder: Path, kills: int, seed: int) -> tuple[int, list[str]]:
-    """How many traces were acknowledged, and what is wrong afterwards."""
+def storm(folder: Path, kills: int, seed: int) -> tuple[int, int, list[str]]:
+    """How many traces were acknowledged, how many edits were merged, and what is wrong afterwards."""
     workspace = with_defaults(Workspace(folder / "home", create=True))
     add_sandbox(workspace)
     evolve(Workspace(workspace.home))
@@ -78,7 +92,8 @@ def storm(folder: Path, kills: int, seed: int) -> tuple[int, list[str]]:
     acknowledged = _ACKNOWLEDGED.findall((folder / "out").read_text())
     stored = Counter(row["case_id"] for row in workspace.store.query("SELECT case_id FROM steps"))
     problems += (f"{case} has {stored[case]} of 3 steps" for case in acknowledged if stored[case] != 3)
-    return len(acknowledged), [*problems, *verify(workspace)]
+    merged = sum((each["actor"], each["action"]) == ("bench", "merged") for each in workspace.catalog.history())
+    return len(acknowledged), merged, [*problems, *verify(workspace)]
 
 
 def main() -> None:
@@ -87,8 +102,9 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        acknowledged, problems = storm(Path(folder), options.kills, options.seed)
-    print(f"{options.kills} kills, {acknowledged:,} acknowledged traces, {len(problems)} problems", *problems, sep="\n")
+        acknowledged, merged, problems = storm(Path(folder), options.kills, options.seed)
+    print(f"{options.kills} kills, {acknowledged:,} acknowledged traces, {merged:,} merges, {len(problems)} problems")
+    print(*problems, sep="\n")
     sys.exit(bool(problems))
 
 

@@ -23,6 +23,7 @@ from skill_store.cases.model import Case
 from skill_store.cases.rows import Stored, assemble
 from skill_store.cases.schema import COLUMNS, LISTED, MIGRATIONS, RECORDED_VIEW, VIEWS
 from skill_store.errors import NotFound, SkillwayError
+from skill_store.files import replacing
 from skill_store.state import State, refuse_newer
 from skill_store.times import stamp
 from skill_store.workers import batches
@@ -53,6 +54,21 @@ _FEW = 20
 _LOCATED = 100_000
 
 
+@contextmanager
+def _cleared(path: Path) -> Iterator[None]:
+    """Neither the database nor its log is there before or after."""
+
+    def clear() -> None:
+        for leftover in path.parent.glob(f"{path.name}*"):
+            leftover.unlink()
+
+    clear()
+    try:
+        yield
+    finally:
+        clear()
+
+
 class Store:
     def __init__(self, path: Path, state: State, tenant: str) -> None:
         self.path, self._state, self.tenant = path, state, tenant
@@ -65,9 +81,13 @@ class Store:
                 self._migrate(db)
                 yield db
             return
-        with self._lock(), duckdb.connect(self.path, config=_CONFIG) as db:
-            self._migrate(db)
-            yield db
+        with self._lock():
+            if not self.path.exists():  # a file whose header was cut short would never open again
+                with replacing(self.path) as partial:
+                    duckdb.connect(partial, config=_CONFIG).close()
+            with duckdb.connect(self.path, config=_CONFIG) as db:
+                self._migrate(db)
+                yield db
 
     def _lock(self) -> FileLock:
         return FileLock(self.path.with_suffix(".lock"), poll_interval=0.005)
@@ -212,9 +232,7 @@ class Store:
         own = f"tenant = $1 AND case_id IN ({LISTED})"
         copies = f" OR tenant = $1 AND regexp_extract(run_id, '(.*)/', 1) IN ({LISTED})"
         fresh = self.path.with_suffix(".fresh")
-        with self._lock():
-            for leftover in self.path.parent.glob(f"{fresh.name}*"):
-                leftover.unlink()
+        with self._lock(), _cleared(fresh):
             with duckdb.connect(self.path, config=_CONFIG) as db:
                 self._migrate(db)
                 db.execute(f"ATTACH '{str(fresh).replace(chr(39), chr(39) * 2)}' AS fresh; USE fresh")
@@ -222,6 +240,8 @@ class Store:
                 for table in COLUMNS:
                     kept = f"FROM {self.path.stem}.store.{table} WHERE NOT ({own}{copies * (table in CHAINS)})"
                     db.execute(f"INSERT INTO fresh.store.{table} {kept}", [self.tenant, json.dumps(ids)])
+                # Closing would do this too, but says nothing if it fails, and the rows would stay behind in a log.
+                db.execute(f"CHECKPOINT {self.path.stem}; CHECKPOINT fresh")
             fresh.replace(self.path)
         return ids
 

@@ -17,13 +17,14 @@ from bench.kills import storm
 from evolve.job import evolve
 from replay.recorded import Recording
 from replay.submit import dispatcher
+from replay.verify import verify
 from skill_store import Skillway
 from skill_store.cases.labels import add_verdict
 from skill_store.times import now
 from skill_store.workspace import Workspace
 from skillway.sandbox.history import history, question
 from skillway.sandbox.tools import READS
-from tests.support import END, bytes_under, call, configure, store, write_lines
+from tests.support import AS_OF, END, HOST_STORY, bytes_under, call, configure, hosts, skill_text, store, write_lines
 
 FIXTURES = Path(__file__).parent.parent / "fixtures"
 
@@ -34,8 +35,41 @@ def case(name, days=0, **fields):
 
 
 def test_random_kills_lose_and_double_nothing(tmp_path):
-    acknowledged, problems = storm(tmp_path, 12, 1)
+    acknowledged, _, problems = storm(tmp_path, 12, 1)
     assert acknowledged and problems == []
+
+
+KILLED_AT_A_WRITE = """
+import itertools, os, sqlite3, sys
+from skillway.cli import main
+def connect(*args, real=sqlite3.connect, writes=itertools.count(), last=int(sys.argv.pop()), **options):
+    db = real(*args, **options)
+    kinds = ("INSERT", "UPDATE", "DELETE", "COMMIT")
+    db.set_trace_callback(lambda sql: sql.startswith(kinds) and next(writes) == last and os.kill(os.getpid(), 9))
+    return db
+sqlite3.connect = connect
+main()
+"""
+
+
+def test_a_drain_and_a_merge_killed_at_each_write_in_turn_happen_whole_or_not_at_all(workspace, tmp_path):
+    def catalog():
+        return [list(map(tuple, workspace.state.run(f"SELECT * FROM {t}"))) for t in ("skills", "versions", "audit")]
+
+    store(workspace, hosts(12, start=6, span=6))
+    workspace.catalog.folder.joinpath("example").mkdir(parents=True)
+    workspace.catalog.folder.joinpath("example", "SKILL.md").write_text(skill_text(HOST_STORY))
+    evolve(workspace, END)
+    with Skillway().record("q", case="logged") as run:
+        run.step("look", {}, 1)
+    (path := tmp_path / "SKILL.md").write_text(skill_text(HOST_STORY) + "An edit.")
+    before, command = catalog(), [sys.executable, "-c", KILLED_AT_A_WRITE, "gate", path, "--merge", "--as-of", AS_OF]
+    for write in (0, *range(20)):  # the first is the inbox's, after DuckDB has the trace; then the merge's follow
+        if (status := subprocess.run([*command, str(write)], capture_output=True).returncode) == 0:
+            break
+        assert (status, catalog(), list(verify(workspace))) == (-9, before, [])
+    assert write > 5 and workspace.catalog.active()[0].text.endswith("An edit.\n")
+    assert len(list(workspace.store.case("logged").calls())) == 1
 
 
 @pytest.mark.parametrize(
@@ -130,6 +164,69 @@ def test_a_disk_that_fills_gives_an_error_and_loses_nothing(cli, workspace, tmp_
     cli("verify")
     cli("import", path)
     assert len(workspace.store.query("FROM cases")) == 201
+
+
+FILLING = """
+import itertools, os, sqlite3, subprocess, sys
+from skill_store import Skillway
+subprocess.run(["mount", "-t", "tmpfs", "-o", "size=6m", "none", home := os.environ["SKILLWAY_HOME"]], check=True)
+skillway, command = Skillway(), [sys.executable, "-m", "skillway"]
+try:
+    for n in itertools.count():
+        with skillway.record("q", case=str(n)) as run:
+            run.step("look", {}, os.urandom(20_000).hex())
+except sqlite3.OperationalError as error:
+    print(n, error, flush=True)
+for each in (["evolve"], ["cases", "list"]):
+    assert subprocess.run([*command, *each]).returncode == 1
+subprocess.run(["mount", "-o", "remount,size=90m", home], check=True)
+skillway.label("0", {"cause": "it works again"})
+subprocess.run([*command, "backup", sys.argv[1]], check=True)
+"""
+
+
+FORGETTING = """
+import os, shutil, subprocess, sys
+from skill_store.forget import forget
+from skill_store.workspace import Workspace
+shutil.copytree(home := os.environ["SKILLWAY_HOME"], sys.argv[1])
+subprocess.run(["mount", "-t", "tmpfs", "none", home], check=True)
+shutil.copytree(sys.argv[1], home, dirs_exist_ok=True)
+for room in range(100_000, 10**7, 100_000):
+    subprocess.run(["mount", "-o", f"remount,size={shutil.disk_usage(home).used + room}", home], check=True)
+    try:
+        forgot = forget(Workspace(), ["FEED-1016"], "tester")
+    except Exception:
+        forgot = 0
+    subprocess.run(["mount", "-o", "remount,size=90m", home], check=True)
+    print(len(Workspace().store.query("FROM cases")))
+    if forgot:
+        break
+"""
+
+
+def on_a_small_disk(code, tmp_path):
+    """The code mounts one over the workspace, which only it can see."""
+    mount = ["unshare", "--mount", "mount", "-t", "tmpfs", "none", tmp_path]
+    if not shutil.which("unshare") or subprocess.run(mount, capture_output=True).returncode:
+        pytest.skip("mounting a small disk needs root and unshare")
+    done = subprocess.run([*mount[:2], sys.executable, "-c", code, tmp_path / "copy"], capture_output=True, text=True)
+    assert done.returncode == 0 and "Traceback" not in done.stderr, done.stderr
+    return done
+
+
+def test_forgetting_with_too_little_room_keeps_the_other_cases(shop, tmp_path):
+    *failed, last = on_a_small_disk(FORGETTING, tmp_path).stdout.split()
+    assert "180" in failed and set(failed) <= {"180", "179"} and last == "179"
+
+
+def test_a_real_disk_that_fills_keeps_every_acknowledged_trace(workspace, tmp_path):
+    done = on_a_small_disk(FILLING, tmp_path)
+    assert done.stderr.count("error: ") == 2
+    acknowledged, said = done.stdout.split(" ", 1)
+    copy = Workspace(tmp_path / "copy")
+    steps = [len(list(each.calls())) for each in copy.store.load(map(str, range(int(acknowledged))))]
+    assert "disk is full" in said and steps == [1] * int(acknowledged) != [] and list(verify(copy)) == []
 
 
 def test_a_read_only_workspace_gives_an_error_and_stays_whole(cli, shop, tmp_path):
