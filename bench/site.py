@@ -10,6 +10,8 @@ import sys
 import tempfile
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from statistics import median, quantiles
 
@@ -19,6 +21,19 @@ from bench.synthetic import case_id, lines
 from skill_store.times import now
 
 COMMAND = [sys.executable, "-m", "skillway"]
+
+
+@contextmanager
+def serving() -> Iterator[httpx.Client]:
+    with subprocess.Popen([*COMMAND, "serve", "--port", "0"], stdout=subprocess.PIPE, text=True) as server:
+        try:
+            assert server.stdout
+            base, _, token = server.stdout.readline().strip().partition("/?token=")
+            headers = {"Authorization": f"Bearer {token}"}
+            with httpx.Client(base_url=base, headers=headers, timeout=60, trust_env=False) as client:
+                yield client
+        finally:
+            server.terminate()
 
 
 def main() -> None:
@@ -39,17 +54,12 @@ def main() -> None:
             while not done.is_set():
                 subprocess.run([*COMMAND, "evolve", "--dry-run"], check=True, capture_output=True)
 
-        with subprocess.Popen([*COMMAND, "serve", "--port", "0"], stdout=subprocess.PIPE, text=True) as server:
-            assert server.stdout
-            base, _, token = server.stdout.readline().strip().partition("/?token=")
+        with serving() as client:
             (night := threading.Thread(target=nights)).start()
             try:
-                _time_pages(
-                    httpx.Client(base_url=base, headers={"Authorization": f"Bearer {token}"}, timeout=60), options.cases
-                )
+                _time_pages(client, options.cases)
             finally:
                 done.set()
-                server.terminate()
                 night.join()
 
 

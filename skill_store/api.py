@@ -5,7 +5,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Literal
 
+from pydantic_core import to_jsonable_python
+
 from skill_store.cases.model import Case, Conclusion, Run
+from skill_store.errors import SkillwayError
 from skill_store.live.desk import Desk
 from skill_store.live.result import Result
 from skill_store.live.trace import Trace, new_case
@@ -34,10 +37,12 @@ class Recorder:
         error: str | None = None,
         thought: str | None = None,
     ) -> None:
-        from pydantic_core import to_jsonable_python
-
-        result = {"error": error} if error else {"output": parsed(to_jsonable_python(output, fallback=str))}
-        self._add(self._actor, tool=tool, args=to_jsonable_python(args, fallback=str), thought=thought, **result)
+        try:
+            args, output = to_jsonable_python([args, None if error else output], fallback=str)
+        except ValueError as problem:
+            raise SkillwayError(f"This step of {tool} cannot be stored as JSON: {problem}") from problem
+        result = {"error": error} if error else {"output": parsed(output)}
+        self._add(self._actor, tool=tool, args=args, thought=thought, **result)
 
     def user(self, text: str) -> None:
         """A later turn of the person asking."""

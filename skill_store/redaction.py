@@ -19,6 +19,8 @@ from skill_store.errors import SkillwayError
 from skill_store.settings import RedactionSettings
 from skill_store.tools.calls import parsed
 
+MAX_DEPTH = 190
+"""All that is stored is redacted first, and JSON that is nested past 200 could not be read back."""
 _PASSWORD = r"password|passwd|passphrase|pwd|密码"
 _TOKEN = r"token|secret|api[_-]?key|access[_-]?key|secret[_-]?key|private[_-]?key|credentials?|cookie|密钥"
 _PERSONAL = (
@@ -99,26 +101,32 @@ class _Finder:
             self._any.Add(pattern.encode())
         self._any.Compile()
         field = re.compile(rf"(?i)(?:({_PASSWORD}|{personal})|{_TOKEN})$")
-        self._field_kind = lru_cache(4096)(lambda name: (m := field.search(name)) and ("password" if m[1] else "token"))
+        self._field_kind = lru_cache(4096)(
+            lambda name: ("password" if match[1] else "token") if (match := field.search(name)) else ""
+        )
 
     def find(self, value: Any) -> dict[str, str]:
         """Each sensitive value within, and its kind."""
         found: list[tuple[str, str]] = []
         texts: set[str] = set()
-        pending = [value]
-        while pending:
-            item = pending.pop()
-            if isinstance(item, str):
-                texts.add(item)
-            elif isinstance(item, dict):
-                texts.update(item)
-                pending.extend(item.values())
-                for name, held in item.items():
-                    if kind := self._field_kind(name):
-                        each = held if isinstance(held, list) else [held]
-                        found += [(kind, str(one)) for one in each if type(one) in (str, int)]
-            elif isinstance(item, list):
-                pending.extend(item)
+        level = [value]
+        for _ in range(MAX_DEPTH + 1):
+            deeper: list[Any] = []
+            for item in level:
+                if isinstance(item, str):
+                    texts.add(item)
+                elif isinstance(item, dict):
+                    texts.update(item)
+                    deeper += item.values()
+                    for name in filter(self._field_kind, item):
+                        each = held if isinstance(held := item[name], list) else [held]
+                        found += [(self._field_kind(name), str(one)) for one in each if type(one) in (str, int)]
+                elif isinstance(item, list):
+                    deeper += item
+            if not (level := deeper):
+                break
+        else:
+            raise SkillwayError(f"A value is nested past the limit of {MAX_DEPTH} levels.")
         text = "\n".join(texts).encode(errors="replace")
         for index in sorted(self._any.Match(text) or ()):
             kind, pattern = self._kinds[index]
@@ -145,7 +153,7 @@ class Redactor:
                 pseudonym = self._pseudonym(held, kind)
                 self.pseudonyms.add(pseudonym)
                 self.real[pseudonym] = held
-        return _swap(value, {real: pseudonym for pseudonym, real in self.real.items()})
+        return _swap(value, {real: pseudonym for pseudonym, real in self.real.items()}) if self.real else value
 
     def redact_output(self, output: Any) -> Any:
         """JSON that arrived as text is parsed first, so that its field names count."""

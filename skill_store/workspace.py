@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from cryptography.fernet import Fernet
 
     from skill_store.cases.inbox import Inbox
+    from skill_store.cases.similar import SolvedCases
     from skill_store.cases.store import Store
     from skill_store.catalog.catalog import Catalog
     from skill_store.redaction import Redactor
@@ -83,6 +84,12 @@ class Workspace:
         from skill_store.cases.store import Store
 
         return Store(self.home / "traces.duckdb", self.state, self.tenant)
+
+    @cached_property
+    def solved(self) -> SolvedCases:
+        from skill_store.cases.similar import SolvedCases
+
+        return SolvedCases(self.store, self.catalog.generation)
 
     @cached_property
     def catalog(self) -> Catalog:

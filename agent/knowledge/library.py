@@ -15,7 +15,6 @@ from agent.knowledge.source import analyse
 from agent.memory import Memory
 from agent.references import glossary
 from skill_store.cases.model import Case, digest
-from skill_store.cases.similar import similar_cases
 from skill_store.errors import NotFound
 from skill_store.story.views import text_of
 from skill_store.tools.actions import Action
@@ -129,7 +128,7 @@ class Library:
         settings, context = self._workspace.settings.knowledge, call_context()
         with ThreadPoolExecutor(3) as pool:
             searches = [pool.submit(self.search, query, context, [shelf], count=4) for shelf in ("docs", "playbooks")]
-            cases = pool.submit(similar_cases, self._workspace.store, Case(id="search", question=query), ())
+            cases = pool.submit(self._workspace.solved.like, Case(id="search", question=query), ())
         docs, playbooks = (each.result() for each in searches)
         best = max(docs, playbooks, key=lambda found: found.confidence)
         other = playbooks if best is docs else docs

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from skill_store.cases.model import Case
 from skill_store.cases.rows import Rows, case_rows
 from skill_store.cases.schema import LISTED
+from skill_store.errors import SkillwayError
 from skill_store.importers.formats import TASK_BYTES, Item, cases_of, in_tasks
 from skill_store.importers.records import Problem
 from skill_store.redaction import Redactor
@@ -75,7 +76,7 @@ def _prepare(key: bytes, settings: RedactionSettings, task: list[bytes]) -> tupl
         place, case = item
         try:
             rows = case_rows(redacted(case, Redactor(key, settings, case.pseudonyms)))
-        except ValueError as error:
+        except (ValueError, SkillwayError) as error:
             noticed.problems.append(Problem(place, f"cannot be stored: {error}"))
             continue
         calls = list(case.calls())

@@ -168,9 +168,7 @@ class Desk:
         trace = live.trace
         calls = [step for step in trace.run.steps if step.tool]
         if result.path == "handover":
-            from skill_store.cases.similar import similar_cases
-
-            result.similar = similar_cases(self.workspace.store, trace.case, live.steps)
+            result.similar = self.workspace.solved.like(trace.case, live.steps)
         steps = [
             {"tool": s.tool, "args": s.args, **({"output": s.output} if s.answered else {"error": s.error})}
             for s in calls

@@ -15,6 +15,7 @@ from skill_store.tools.calls import Call, Tools
 
 _TERM = re.compile(r"[a-z]+|(?=([\u3400-\u9fff]{2}))")
 _FEW = 3
+_UNGATED, _UNPROVED = Record(), Record(confidence=0)
 
 
 @dataclass
@@ -116,7 +117,7 @@ class Dispatcher:
 
 def _record(skill: Skill, attempt: Attempt) -> Record:
     assert attempt.branch
-    return Record() if skill.records is None else skill.records.get(attempt.branch.key, Record(confidence=0))
+    return _UNGATED if skill.records is None else skill.records.get(attempt.branch.key, _UNPROVED)
 
 
 def _grounds(attempt: Attempt) -> set[str]:

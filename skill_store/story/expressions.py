@@ -7,7 +7,7 @@ import json
 import re
 from collections.abc import Callable, Iterator, Mapping
 from datetime import datetime
-from functools import cache, lru_cache
+from functools import cache, lru_cache, reduce
 from typing import Any
 
 from cel_expr_python import cel
@@ -77,6 +77,7 @@ FUNCTIONS: dict[str, tuple[Callable[..., Any], Any, list[Any]]] = {
     "min": (min, _T.DYN, []),
 }
 _VARIABLE = re.compile(rf"{STRING}|(?<![\w.])({NAME})\b(?!\s*[(\"'])")
+_READ = re.compile(rf"{STRING}|(?<![\w.])({NAME}(?:\.{NAME}\b(?!\s*\())*)")
 _BOUND = re.compile(rf"{STRING}|\.(?:all|exists|exists_one|map|filter)\(\s*({NAME})\s*,")
 _PLACEHOLDER = re.compile(rf"\$\$|\$({NAME}(?:\.{NAME})*)|\$\{{((?:{STRING}|[^}}\"'])*)\}}|\$\{{")
 _WORD = re.compile(r"(?!.*(?:--|\.\.))\w[\w.@:/+-]*")
@@ -134,16 +135,38 @@ def _plain_path(text: str) -> tuple[str, ...]:
     return tuple(text.split(".")) if re.fullmatch(rf"{NAME}(\.{NAME})+", text) else ()
 
 
+Wanted = dict[str, "Wanted"]
+"""The fields that are read, each with those read inside it. With none inside, all of it may be."""
+
+
+@lru_cache(65536)
+def _wanted(text: str) -> Wanted:
+    wanted: Wanted = {}
+    # The shortest paths come last, so that reading the whole of a field overrides reading parts of it.
+    for *above, last in sorted((path.split(".") for path in _READ.findall(text) if path), key=len, reverse=True):
+        reduce(lambda within, key: within.setdefault(key, {}), above, wanted)[last] = {}
+    return wanted
+
+
+def _for_cel(value: Any, wanted: Wanted | None) -> Any:
+    """CEL copies all that it is given, so it is given only what it reads. It takes times in only as text."""
+    if wanted and isinstance(value, dict):
+        return {
+            key: _for_cel(value[key], inner) if inner else value[key] for key, inner in wanted.items() if key in value
+        }
+    return stamp(value) if isinstance(value, datetime) else value
+
+
 def evaluate(text: str, scope: Scope) -> Any:
-    if path := _plain_path(text):  # most expressions are a field, and CEL would copy the whole output to read it
+    if path := _plain_path(text):  # most expressions are a field
         held: Any = scope
         for key in path:
             held = held.get(key) if isinstance(held, dict) else None
         if isinstance(held, str | int | float):
             return held
     program, names = compiled(text)
-    # CEL gives times out, but takes them in only as text.
-    data = {number: stamp(held) if isinstance(held := scope[name], datetime) else held for name, number in names}
+    wanted = _wanted(text)
+    data = {number: _for_cel(scope[name], wanted.get(name)) for name, number in names}
     try:
         result = program.eval(data=data)
     except RuntimeError as error:  # the bound on loops
@@ -258,20 +281,21 @@ def fill(template: Any, scope: Scope, words_only: bool = False) -> Any:
 
     The text around it may be a command or a query, so `words_only` refuses a value that could be syntax there.
     """
-
-    def filled(text: str) -> Any:
-        parts: list[Any] = list(pieces(text))
-        if len(parts) == 1:
-            return parts[0]
-        if len(parts) == 3 and not parts[0] + parts[2]:
-            return _argument(parts[1], scope)
-        parts[1::2] = (_argument(expression, scope) for expression in parts[1::2])
-        parts = list(map(views.text_of, parts))
-        if words_only and not all(map(_WORD.fullmatch, parts[1::2])):
-            raise Stuck(f"{text}: a value is not one plain word, and could change the meaning of the text around it")
-        return "".join(parts)
-
-    return map_strings(template, filled)
+    if isinstance(template, dict):
+        return {key: fill(held, scope, words_only) for key, held in template.items()}
+    if isinstance(template, list):
+        return [fill(held, scope, words_only) for held in template]
+    if not isinstance(template, str):
+        return template
+    if len(given := pieces(template)) == 1:
+        return given[0]
+    if len(given) == 3 and not given[0] + given[2]:
+        return _argument(given[1], scope)
+    parts = list(given)
+    parts[1::2] = (views.text_of(_argument(expression, scope)) for expression in given[1::2])
+    if words_only and not all(map(_WORD.fullmatch, parts[1::2])):
+        raise Stuck(f"{template}: a value is not one plain word, and could change the meaning of the text around it")
+    return "".join(parts)
 
 
 def _argument(expression: str, scope: Scope) -> Any:

@@ -26,6 +26,7 @@ from skill_store.story.language import (
 from skill_store.tools.actions import Actions
 
 MAX_STEPS = 2000
+MAX_MESSAGE = 700
 _ENDINGS = ("conclude", "hand_over")
 _BRANCHING = ("then", "else", *_ENDINGS)
 
@@ -44,6 +45,8 @@ class _Parser:
 
     def fail(self, at: Any, key: str | None, problem: str) -> NoReturn:
         line = at.lines.get(key or "", at.line) if isinstance(at, Located) else 0
+        if len(problem) > MAX_MESSAGE:  # it quotes a very long expression
+            problem = f"{problem[: MAX_MESSAGE // 2]}…{problem[-MAX_MESSAGE // 2 :]}"
         raise SkillwayError(f"{self.source}:{self.first_line + line}: {problem}")
 
     def only(self, mapping: Located, allowed: Collection[str], hint: str = "") -> None:

@@ -2,10 +2,13 @@
 
 import os
 import zlib
+from codecs import BOM_UTF8
+from collections.abc import Callable
 from datetime import timedelta
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Body, Depends, HTTPException, Request, Response
+from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
 from pydantic import BaseModel, Field
 from pydantic_core import from_json
@@ -29,7 +32,29 @@ from skillway.site.tenants import This, Visit
 PROTOBUF = "application/x-protobuf"
 STILL_LIVE = timedelta(minutes=15)
 """An older trace is history: what the tools say now is no longer about it."""
-router = APIRouter(dependencies=[Depends(HTTPBearer(auto_error=False))])  # for the description; `Door` checks it
+
+
+class _Request(Request):
+    async def json(self) -> Any:
+        """By the store's own parser, so that what it could not read back is refused here."""
+        try:
+            return from_json((await self.body()).removeprefix(BOM_UTF8))
+        except ValueError as error:
+            raise HTTPException(422, f"The body is not JSON: {error}") from error
+
+
+class _Route(APIRoute):
+    def get_route_handler(self) -> Callable[[Request], Any]:
+        handler = super().get_route_handler()
+
+        async def handle(request: Request) -> Response:
+            return await handler(_Request(request.scope, request.receive))
+
+        return handle
+
+
+# The dependency is for the description; `Door` checks the token.
+router = APIRouter(route_class=_Route, dependencies=[Depends(HTTPBearer(auto_error=False))])
 
 
 class Question(BaseModel):

@@ -9,7 +9,7 @@ from skill_store.errors import SkillwayError
 from skill_store.story import views
 from skill_store.story.dispatch import Dispatcher
 from skill_store.story.evidence import evidence
-from skill_store.story.expressions import literal, quoted
+from skill_store.story.expressions import Stuck, evaluate, literal, quoted
 from skill_store.story.language import CallStep, Conclude, HandOver, If, Story
 from skill_store.story.skill import Record, parse_skill, write_skill
 from skill_store.tools.actions import Action, Actions
@@ -236,3 +236,22 @@ def test_the_index_of_words_finds_every_skill_that_is_about_a_question(question)
     case = recording(question=question)
     alone = {name for each in skills for name in case.replay(Dispatcher([each])).attempts}
     assert set(case.replay(Dispatcher(skills)).attempts) == alone
+
+
+NESTED = st.recursive(
+    st.integers(0, 2), lambda inner: st.dictionaries(st.sampled_from(["a", "size"]), inner), max_leaves=6
+)
+READS = ["x.a == 1", "x.a.a > 0", "has(x.a.size)", "size(x.a) > 1", "x.a.size() > 1", "x.size.a == 0", 'x["a"] == 1']
+READS += ['"size" in x.a', "x.a.exists(k, k == 'size')", "x.a == x.size", "1 in values(x, 'a')", "'x.a' == 'x'"]
+
+
+@given(NESTED, st.lists(st.sampled_from(READS), min_size=1, max_size=3), st.sampled_from([" && ", " || ", " == "]))
+def test_a_condition_gives_the_same_though_only_the_fields_that_it_reads_are_passed(value, parts, operator):
+    def result(text):
+        try:
+            return evaluate(text, {"x": value})
+        except Stuck:
+            return Stuck
+
+    text = operator.join(f"({part})" for part in parts)
+    assert result(text) == result(f"[x][0] == x && ({text})")  # which reads all of it
