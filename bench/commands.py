@@ -1,6 +1,6 @@
 """What the commands cost, as multiples of parsing the file or of starting Python.
 
-uv run python -m bench.commands CASES.jsonl --tools tools.json
+uv run --group bench python -m bench.commands CASES.jsonl --tools tools.json
 """
 
 import argparse
@@ -12,6 +12,7 @@ import tempfile
 import time
 from pathlib import Path
 
+from bench.process import skillway
 from skill_store.times import stamp
 from skill_store.workspace import Workspace
 
@@ -30,19 +31,23 @@ def main() -> None:
     parser.add_argument("cases", type=Path, help="Not compressed.")
     parser.add_argument("--tools", type=Path, required=True)
     options = parser.parse_args()
-    start = time.perf_counter()
-    with options.cases.open("rb") as file:
-        ids = [json.loads(line)["id"] for line in file]
-    parse, python = time.perf_counter() - start, seconds("-c", "import typer", times=7)
+    parses = []
+    for _ in range(3):
+        start = time.perf_counter()
+        with options.cases.open("rb") as file:
+            ids = [json.loads(line)["id"] for line in file]
+        parses.append(time.perf_counter() - start)
+    parse, python = min(parses), seconds("-c", "import typer", times=7)
     with tempfile.TemporaryDirectory() as folder:
         os.environ["SKILLWAY_HOME"] = folder
-        rows = {"`import`": seconds("-m", "skillway", "import", options.cases, "--tools", options.tools)}
+        rows = {"`import`": skillway("import", options.cases, "--tools", options.tools)}
         size = sum(path.stat().st_size for path in Path(folder).rglob("*"))
         last = max(case.time for case in Workspace().store.load(ids, recorded=False) if case.time)
-        rows["`evolve`"] = seconds("-m", "skillway", "evolve", "--as-of", stamp(last))
+        rows["`evolve`"] = skillway("evolve", "--as-of", stamp(last))
+        rows["`replay --cases`"] = skillway("replay", "--cases", options.cases)
         print("| command | seconds | multiple |\n|---|---|---|")
-        for name, taken in rows.items():
-            print(f"| {name} | {taken:.2f} | {taken / parse:.1f} × `json.loads` of the file |")
+        for name, (taken, megabytes) in rows.items():
+            print(f"| {name} | {taken:.2f} | {taken / parse:.1f} × `json.loads` of the file; {megabytes:,.0f} MB |")
         for command in (["--help"], ["skills", "list"], ["replay", ids[0]], ["cases", "list"], ["verify"]):
             taken = seconds("-m", "skillway", *command, times=5)
             print(f"| `{' '.join(command)}` | {taken:.2f} | {taken / python:.1f} × `import typer` |")

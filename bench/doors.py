@@ -1,6 +1,6 @@
 """What a program waits for at the Python API, the HTTP API, OTLP and MCP. The cases and tools are synthetic.
 
-uv run python -m bench.doors [1000 100000]
+uv run --group bench python -m bench.doors [1000 100000]
 """
 
 import argparse

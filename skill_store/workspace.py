@@ -6,7 +6,7 @@ import getpass
 import os
 import re
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -29,8 +29,13 @@ DEFAULT_TENANT = "default"
 
 
 def current_user() -> str:
+    return os.environ.get("SKILLWAY_USER") or _login()
+
+
+@cache
+def _login() -> str:
     try:
-        return os.environ.get("SKILLWAY_USER") or getpass.getuser()
+        return getpass.getuser()
     except (KeyError, OSError):  # a container's user may have no name
         return "unknown"
 

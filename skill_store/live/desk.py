@@ -161,7 +161,7 @@ class Desk:
         return self.deliver(live, result)
 
     def shadow(self, trace: Trace, toolbox: Toolbox, context: Context, skip: bool = False) -> None:
-        if (drafts := self._catalog()[1]) and self.workspace.settings.limits.shadow_calls and not skip:
+        if self.workspace.settings.limits.shadow_calls and not skip and (drafts := self._catalog()[1]):
             self._background.submit(shadow, drafts, trace.apart(), self.guard(toolbox, context))
 
     def deliver(self, live: LiveRun, result: Result) -> Result:

@@ -109,7 +109,7 @@ class LiveRun:
 
     def _attempt(self, call: Call, actor: str, approved: bool, notes: dict[str, Any]) -> Step:
         redactor = self.trace.redactor
-        call = replace(call, args=self.guard.typed(call))
+        call = Call(call.tool, self.guard.typed(call), call.why)
         result: dict[str, Any]
         try:
             real = self.guard.check(Call(call.tool, redactor.restore(call.args)))

@@ -5,7 +5,6 @@ A view that cannot make sense of its input raises ValueError, and the Story hand
 
 import json
 import re
-from collections.abc import Iterator
 from datetime import datetime
 from functools import lru_cache
 from itertools import pairwise
@@ -29,18 +28,28 @@ _RULE = re.compile(r"[\s|+:=─-]*")
 _FIELD = re.compile(r"( *(?:- +)*)([^\s:：#\-][^:：\n]{0,60}?)(?::(?: +|\t+|$)|：)(.*)")
 _TOKEN = r"""[ \t"'=:：]*([^\s"',;()\[\]{}，。]+)"""
 _PREAMBLE_LINES = 3
+_NESTING = (dict, list)
 
 
-def leaves(value: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
+def leaves(value: Any) -> list[tuple[Path, Any]]:
     """Each scalar in JSON, with the keys that lead to it. Keys are visited in sorted order, lists in their own."""
+    found: list[tuple[Path, Any]] = []
+    _add_leaves(value, (), found)
+    return found
+
+
+def _add_leaves(value: Any, path: Path, found: list[tuple[Path, Any]]) -> None:
     if isinstance(value, dict):
         for key in sorted(value, key=str):
-            yield from leaves(value[key], (*path, str(key)))
+            if isinstance(held := value[key], _NESTING):
+                _add_leaves(held, (*path, str(key)), found)
+            else:
+                found.append(((*path, str(key)), held))
     elif isinstance(value, list):
         for item in value:
-            yield from leaves(item, path)
+            _add_leaves(item, path, found)
     else:
-        yield path, value
+        found.append((path, value))
 
 
 def _scalar(value: Any) -> str:
@@ -192,13 +201,13 @@ def _text_fields(text: str) -> list[tuple[Path, Any]]:
 
 def fields(value: Any) -> list[tuple[Path, Any]]:
     """Each field of JSON, or of text in which `key: value` lines nest by indentation, as YAML does."""
-    return _text_fields(value) if isinstance(value, str) else list(leaves(value))
+    return _text_fields(value) if isinstance(value, str) else leaves(value)
 
 
 def values(value: Any, path: str) -> list[Any]:
     """The values, at any depth, of every field whose path ends with this one, such as `ports.name`."""
     last, ending = path.rpartition(".")[2], f".{path}"
-    likely = ((keys, held) for keys, held in fields(value) if (keys or ("",))[-1].endswith(last))
+    likely = [field for field in fields(value) if (field[0] or ("",))[-1].endswith(last)]
     return [held for keys, held in likely if f".{'.'.join(keys)}".endswith(ending)]
 
 
