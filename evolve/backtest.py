@@ -2,18 +2,21 @@
 
 import tempfile
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from datetime import date, datetime, timedelta
+from datetime import date, timedelta
+from functools import partial
+from itertools import groupby
 from pathlib import Path
 
 from evolve.night import Night
 from replay.agreement import outcome
 from replay.history import OLDER_PER_CAUSE
-from replay.recorded import Recording
+from replay.recorded import Recording, on_each
 from replay.submit import dispatcher
 from replay.window import Window
 from skill_store.settings import Settings
+from skill_store.story.dispatch import Dispatcher
 from skill_store.tools.actions import Actions
 from skill_store.workers import ALONE, Workers
 from skill_store.workspace import Workspace
@@ -33,45 +36,45 @@ class Day:
     """On the night before."""
 
 
-def _known(cases: Sequence[Recording], window: Window) -> list[Recording]:
-    """What that night would have loaded, latest first."""
+def _still_of_use(cases: list[Recording], window: Window) -> list[Recording]:
+    """What that night would have loaded, and the cases whose verdict is yet to come. Latest first."""
     older: Counter[str] = Counter()
-    known = []
-    for each in cases:
-        if each.truth and each.latest and each.latest <= window.end:
-            older[each.truth["cause"]] += not window.holds(each)
-            if older[each.truth["cause"]] <= OLDER_PER_CAUSE:
-                known.append(each)
-    return known
+    kept = []
+    for each in sorted(cases, key=lambda each: (each.latest, each.id), reverse=True):
+        assert each.truth and each.latest
+        older[each.truth["cause"]] += each.latest < window.start
+        if older[each.truth["cause"]] <= OLDER_PER_CAUSE:
+            kept.append(each)
+    return kept
+
+
+def _score(skills: Dispatcher, each: Recording) -> tuple[str, float]:
+    """The outcome, and the calls saved."""
+    answer = each.replay(skills)
+    result, runs = outcome(answer, each.truth), len(each.case.runs)
+    replaced = len(list(each.case.calls())) / runs if runs and result in ("agree", "answered") else 0
+    return result, replaced - len(answer.calls)
 
 
 def backtest(
-    cases: Sequence[Recording], settings: Settings, actions: Actions, every: int = 1, workers: Workers = ALONE
+    cases: Iterable[Recording], settings: Settings, actions: Actions, every: int = 1, workers: Workers = ALONE
 ) -> Iterator[Day]:
-    """It starts from an empty catalog, and stores nothing. A night is run each `every` days."""
-    latest_first = sorted(cases, key=lambda each: (each.latest or each.question.time, each.id), reverse=True)
+    """The cases come oldest first. It starts from an empty catalog, and runs a night each `every` days."""
     settings = settings.model_copy(update={"gate": settings.gate.model_copy(update={"hold_merges": False})})
-    days: dict[datetime, list[Recording]] = {}
-    for each in sorted(cases, key=lambda each: each.question.time):
-        days.setdefault(each.question.time.replace(hour=0, minute=0, second=0, microsecond=0), []).append(each)
+    days = groupby(cases, lambda each: each.question.time.replace(hour=0, minute=0, second=0, microsecond=0))
     with tempfile.TemporaryDirectory() as folder:
-        catalog, last = Workspace(Path(folder), "default").catalog, None
-        for start, today in days.items():
+        catalog, last, past = Workspace(Path(folder), "default").catalog, None, list[Recording]()
+        for start, group in days:
             merged: list[str] = []
             window = Window(start - timedelta(microseconds=1), settings.gate.window_days)
-            known = _known(latest_first, window)
-            if any(window.holds(each) for each in known) and (not last or (start - last).days >= every):
+            past = _still_of_use(past, window)
+            known = [each for each in past if each.latest and each.latest <= window.end]
+            if any(map(window.holds, known)) and (not last or (start - last).days >= every):
                 merged, last = Night(catalog, known, window, settings, actions, workers=workers).run().merged, start
-            skills = dispatcher(catalog, settings)
-            tally: Counter[str] = Counter()
-            saved = 0.0
-            for each in today:
-                answer = each.replay(skills)
-                tally[result := outcome(answer, each.truth)] += 1
-                runs = len(each.case.runs)
-                saved += (len(list(each.case.calls())) / runs if runs and result in ("agree", "answered") else 0) - len(
-                    answer.calls
-                )
+            skills, today = dispatcher(catalog, settings), list(group)
+            scores = list(on_each(workers, partial(_score, skills), today))
+            tally, saved = Counter(result for result, _ in scores), sum(calls for _, calls in scores)
+            past += (each for each in today if each.truth and each.latest)
             answered = tally["agree"] + tally["disagree"] + tally["answered"]
             yield Day(
                 start.date(),
@@ -79,7 +82,7 @@ def backtest(
                 answered,
                 tally["agree"],
                 tally["disagree"],
-                round(saved, 1),
+                round(float(saved), 1),
                 len(skills.skills),
                 tuple(merged),
             )

@@ -2,12 +2,11 @@
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import cached_property, partial
-from typing import Any
+from functools import partial
 
 from replay.recorded import Recording
 from replay.window import Window
-from skill_store.cases.model import Case, digest
+from skill_store.cases.model import digest
 from skill_store.cases.rows import Stored, assemble
 from skill_store.cases.store import SELECT
 from skill_store.times import stamp
@@ -64,24 +63,9 @@ def select(workspace: Workspace, window: Window) -> Selection:
     )
 
 
-class _StoredRecording(Recording):
-    """It travels between processes as its rows, which are small, and is put together only where it is replayed."""
-
-    def __init__(self, case_id: str, rows: Stored, as_of: datetime, actions: Actions) -> None:
-        self.id, self._rows, self._as_of = case_id, rows, as_of
-        super().__init__(self.case, actions)
-        self.fingerprint = self.case.fingerprint()
-
-    @cached_property
-    def case(self) -> Case:  # type: ignore[override]
-        return assemble(self.id, self._rows, self._as_of)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: held for name, held in vars(self).items() if name not in ("case", "steps")}
-
-
-def _recordings(as_of: datetime, actions: Actions, batch: list[tuple[str, Stored]]) -> list[_StoredRecording]:
-    return [_StoredRecording(case_id, rows, as_of, actions) for case_id, rows in batch if rows["cases"]]
+def _recordings(as_of: datetime, actions: Actions, batch: list[tuple[str, Stored]]) -> list[Recording]:
+    sources = (partial(assemble, case_id, rows, as_of) for case_id, rows in batch if rows["cases"])
+    return [Recording(source(), actions, source) for source in sources]
 
 
 def load(workspace: Workspace, ids: list[str], window: Window, workers: Workers = ALONE) -> list[Recording]:

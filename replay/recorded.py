@@ -1,5 +1,6 @@
 """Tools that answer from a case's record, and touch nothing live."""
 
+import pickle
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
@@ -23,10 +24,21 @@ CASES_PER_TASK = 400
 class Recording:
     """A case, ready to be replayed any number of times."""
 
-    def __init__(self, case: Case, actions: Actions) -> None:
-        self.case, self.actions = case, actions
+    def __init__(self, case: Case, actions: Actions, source: Callable[[], Case] | None = None) -> None:
+        """`source` gives the case again, in another process, from something that is quick to send there."""
+        vars(self)["case"], self.actions, self._source = case, actions, source
         self.id, self.latest, self.truth, self.remedy = case.id, case.latest, case.truth, case.remedy
         self.question = Question(case.question, case.inputs, case.time or now(), case.turns())
+
+    def __getstate__(self) -> dict[str, Any]:
+        self._source = self._source or partial(pickle.loads, pickle.dumps(self.case))
+        state = {name: held for name, held in vars(self).items() if name not in ("case", "steps")}
+        return state | {"fingerprint": self.fingerprint}
+
+    @cached_property
+    def case(self) -> Case:
+        assert self._source
+        return self._source()
 
     @cached_property
     def fingerprint(self) -> str:

@@ -30,8 +30,9 @@ class Traces:
     def __init__(self, store: Store) -> None:
         rows = store.query(
             """SELECT case_id, body->'attributes' AS attributes, concat_ws(' ', question, turns) AS text
-               FROM store.cases LEFT JOIN (SELECT case_id, string_agg("user", ' ') AS turns FROM steps
-                                           WHERE NOT contains(run_id, '/') GROUP BY ALL) USING (case_id)
+               FROM store.cases LEFT JOIN (SELECT case_id, string_agg(body->>'user', ' ') AS turns FROM store.steps
+                                           WHERE tenant = $1 AND NOT contains(run_id, '/') AND contains(body, '"user":')
+                                           GROUP BY ALL) USING (case_id)
                WHERE tenant = $1 ORDER BY time, case_id""",
             store.tenant,
         )

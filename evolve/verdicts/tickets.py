@@ -146,7 +146,8 @@ def _taken_in(main: Case, part: Case) -> Rows:
 
 
 def store(workspace: Workspace, tickets: Sequence[Ticket], author: str) -> None:
-    cases = {case.id: case for case in workspace.store.load({each for ticket in tickets for each in ticket.cases})}
+    ids = dict.fromkeys(each for ticket in tickets for each in ticket.cases)  # a sheet's order is near the store's
+    cases = {case.id: case for case in workspace.store.load(ids)}
     entries: list[tuple[str, Rows]] = []
     for ticket in (each for each in tickets if each.cases):
         main, *parts = (cases[each] for each in ticket.cases)

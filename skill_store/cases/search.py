@@ -38,6 +38,14 @@ def find_cases(
     return [row | {"conclusion": row["conclusion"] and json.loads(row["conclusion"])} for row in rows]
 
 
+def oldest_first(store: Store, cause: str | None = None, since: datetime | None = None) -> list[str]:
+    """The ids alone, since there may be very many."""
+    with store.reading() as query:
+        query("SET VARIABLE since = ?::TIMESTAMP", stamp(since) if since else "-infinity")
+        sql = "SELECT list(id ORDER BY time, id DESC) AS ids FROM cases WHERE $1::TEXT IS NULL OR cause = $1"
+        return query(sql, cause)[0]["ids"] or []
+
+
 def next_unlabelled(store: Store, after: str) -> str | None:
     """The next older case that nobody has judged; past the oldest, the latest again."""
     rows = store.query(

@@ -107,11 +107,11 @@ def export(
     since: Since = None,
 ) -> None:
     """Write cases as a case file, oldest first. Values stay redacted."""
-    from skill_store.cases.search import find_cases
+    from skill_store.cases.search import oldest_first
     from skill_store.importers.case_file import write_cases
 
     store = Workspace().store
-    ids = [row["id"] for row in reversed(find_cases(store, cause=cause, since=since))]
+    ids = oldest_first(store, cause, since)
     if file and file.suffix.lower() == ".csv":
         from skill_store.sheets import write_csv
 

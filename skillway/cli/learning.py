@@ -69,7 +69,7 @@ def backtest(
 
     from evolve.backtest import backtest
     from replay.recorded import Recording
-    from skill_store.cases.search import find_cases
+    from skill_store.cases.search import find_cases, oldest_first
     from skill_store.files import write_text
     from skill_store.importers.case_file import strictly
     from skill_store.importers.importing import redacted
@@ -78,13 +78,14 @@ def backtest(
     workspace = Workspace()
     if file:
         found = [redacted(case, workspace.redactor(case.pseudonyms)) for case in strictly(file)]
-    else:
-        found = list(workspace.store.load(row["id"] for row in find_cases(workspace.store, since=since)))
-    if undated := next((case.id for case in found if not case.time), None):
-        raise SkillwayError(f"{file}: case {undated!r} has no `time`, and a backtest goes by the day.")
-    cases = [Recording(case, workspace.actions) for case in found if not since or (case.time and case.time >= since)]
-    if not any(each.truth for each in cases):
+        if undated := next((case.id for case in found if not case.time), None):
+            raise SkillwayError(f"{file}: case {undated!r} has no `time`, and a backtest goes by the day.")
+        dated = sorted(((case.time, case) for case in found if case.time), key=lambda pair: pair[0])
+        found = [case for time, case in dated if not since or time >= since]
+    if not (any(case.truth for case in found) if file else find_cases(workspace.store, None, None, True, since, 1)):
         raise SkillwayError("No case has an expert's conclusion. Import some, or give --cases FILE.")
+    stream = found if file else workspace.store.load(oldest_first(workspace.store, since=since))
+    cases = (Recording(case, workspace.actions) for case in stream)
     show, days = warn if as_json else say, []
     show(render.HEADING)
     with workspace.workers(scheduler) as workers:

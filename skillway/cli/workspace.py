@@ -120,7 +120,10 @@ def templates() -> None:
 
     workspace, counts = Workspace(), Counter[tuple[str, str, str]]()
     actions = workspace.actions
-    for row in workspace.store.query("SELECT tool, args FROM steps WHERE tool NOT NULL ORDER BY time DESC LIMIT 20000"):
+    latest = """SELECT body->>'tool' AS tool, body->'args' AS args
+                FROM (SELECT body FROM store.steps WHERE tenant = ? ORDER BY seq DESC LIMIT 20000)
+                WHERE tool NOT NULL"""
+    for row in workspace.store.query(latest, workspace.tenant):
         tool, args = row["tool"], json.loads(row["args"] or "{}")
         action = actions.by_tool.get(tool)
         effect = "unknown" if not action else action.effect if action.as_read(args) is None else "read"

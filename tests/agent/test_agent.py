@@ -10,6 +10,7 @@ import pytest
 
 from agent.agent import Agent, decide
 from evolve.job import evolve
+from skill_store import Skillway
 from skill_store.cases.labels import add_verdict
 from skill_store.errors import Conflict
 from skill_store.live.alerts import alerts
@@ -371,3 +372,11 @@ def test_init_tools_add_and_doctor(cli, server, home, tmp_path):
     (home / "settings.yaml").write_text(json.dumps({"model": server.model}))
     server.script = [{"answer": "ready"}]
     assert "openai/scripted answers" in cli("doctor", "--mcp", config).stdout
+
+
+def test_a_forgotten_case_is_no_longer_offered_as_similar(cli, shop):
+    skillway, unknown = Skillway(), "Why is this shown? shot-9999"
+    skillway.highway(unknown)
+    first = skillway.highway(unknown).similar[0]["case"]
+    cli("forget", first)
+    assert first not in [each["case"] for each in skillway.highway(unknown).similar] != []

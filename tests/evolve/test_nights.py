@@ -272,3 +272,9 @@ def test_a_reviewers_reason_reaches_the_next_reflection(cli, workspace, server):
     server.script = ["junk"]
     assert evolve(configure(workspace, model=server.model), END).drafts[0].result == "skipped"
     assert "lanes matter too" in server.prompts[0]
+
+
+def test_a_busy_first_week_is_learned_from_a_bounded_number_of_cases_and_gated_on_the_rest(workspace):
+    store(workspace, hosts(1000, start=6, span=6))
+    report = evolve(workspace, END)
+    assert (report.learning_cases, report.gate_cases, len(report.merged)) == (400, 600, 1)

@@ -239,3 +239,15 @@ def test_a_page_of_cases_is_the_same_whether_recent_ones_fill_it_or_not(workspac
     store(workspace, cases)
     for cause, expected in (("rare", ["1", "0"]), ("usual", ["201", "200"])):
         assert [row["id"] for row in find_cases(workspace.store, cause=cause, limit=2, offset=1)] == expected
+
+
+def test_many_cases_load_whole_in_any_order_with_what_arrives_meanwhile(workspace):
+    cases = [{"id": f"c{n}", "question": "q", "runs": [{"steps": [call("look", n)]}]} for n in range(1200)]
+    store(workspace, cases)
+    order = [n * 7 % 1200 for n in range(1200)]
+    loading = workspace.store.load([*(f"c{n}" for n in order), "absent"])
+    loaded = [next(loading)]
+    store(workspace, [cases[order[-1]] | {"runs": [{"steps": [call("look", "late")]}], "expert": {"cause": "late"}}])
+    loaded += loading
+    assert [step.output for case in loaded for step in case.calls()] == [*order, "late"]
+    assert loaded[-1].truth == {"cause": "late"}
