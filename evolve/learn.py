@@ -75,14 +75,21 @@ def learn_apart(
     """Learn with the gate's cases set aside. If too few of them reach a draft, set more aside and learn afresh."""
     parts = split(cases, window, shaping)
     learned = learn(parts.learning, skills, taken, progress, workers)
-    drafted = [(each, each.draft.skill) for each in learned if each.draft]
+    drafted = [(each, each.draft.skill) for each in learned if each.draft and _unproved(each, each.draft.skill)]
     alone = [Dispatcher([skill]) for _, skill in drafted]
-    reached = Counter(chain.from_iterable(on_each(workers, partial(_reached, alone), (*parts.window, *parts.older))))
+    held = (*parts.window, *parts.older) if drafted else ()
+    reached = Counter(chain.from_iterable(on_each(workers, partial(_reached, alone), held)))
     if hold := {case for each, skill in drafted for case in _shortfall(each, skill, reached, shaping, minimum)}:
         progress(f"Holding out {len(hold)} more cases, since the window has too few")
         parts = split(cases, window, shaping, hold)
         learned = learn(parts.learning, skills, taken, progress, workers)
     return parts, learned
+
+
+def _unproved(learned: Learned, skill: Skill) -> set[str]:
+    """The causes of the branches that the active version has no record for."""
+    proved = (learned.symptom.parent and learned.symptom.parent.records) or {}
+    return {branch.conclude.fields["cause"] for branch in skill.story.branches.values() if branch.key not in proved}
 
 
 def _reached(alone: list[Dispatcher], each: Recording) -> list[tuple[str, str]]:
@@ -95,19 +102,14 @@ def _shortfall(
     learned: Learned, skill: Skill, counts: Counter[tuple[str, str]], shaping: Mapping[str, str], minimum: int
 ) -> Iterator[str]:
     """More cases to hold out. They are chosen by count, cause and date, and never by how the draft does on them."""
-    parent = learned.symptom.parent
     reached = Counter({cause: count for (name, cause), count in counts.items() if name == skill.name})
-    new = {
-        branch.conclude.fields["cause"]
-        for branch in skill.story.branches.values()
-        if branch.key not in ((parent and parent.records) or {})
-    }
+    new = _unproved(learned, skill)
     causes = {branch.conclude.fields["cause"] for branch in skill.story.branches.values()}
     left = Counter(each.cause for each in learned.symptom.cases)
     spare = [each for each in learned.symptom.cases if each.cause in causes and each.recording.id not in shaping]
     spare.sort(key=lambda each: (each.recording.question.time, each.recording.id), reverse=True)
     wanted: list[str] = []
-    for each in spare if new else ():
+    for each in spare:
         short = reached.total() < minimum + bool(wanted)
         if left[each.cause] > MIN_LEFT + (not short) and (short or (each.cause in new and not reached[each.cause])):
             wanted.append(each.recording.id)

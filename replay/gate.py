@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import partial
+from itertools import islice
 
 from replay.agreement import Ending, Tally, confidence, counted, ending, interval, outcome
 from replay.recorded import Recording, on_each
@@ -19,6 +20,7 @@ from skill_store.workers import ALONE, Workers
 
 CHECKABLE = Fraction(4, 5)
 EXAMPLES = 3
+LATEST_REMEDIES = 100
 Scored = tuple[Recording, Ending]
 
 
@@ -149,7 +151,8 @@ def branch_records(scored: Iterable[Scored], doubts: Mapping[str, float] | None 
     records = {}
     for key in sorted({*right, *wrong}):
         cases = sorted(right[key], key=lambda each: (each.question.time, each.id), reverse=True)
-        remedies = Counter(general_remedy(each.remedy, each.truth or {}) for each in cases if each.remedy)
+        given = (general_remedy(each.remedy, each.truth or {}) for each in cases if each.remedy)
+        remedies = Counter(islice(given, LATEST_REMEDIES))
         records[key] = Record(
             agree=len(cases),
             disagree=wrong[key],

@@ -1,10 +1,12 @@
 """Loading the labelled cases that a night or a gate works on: the window, and the latest older ones of each cause."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
+from itertools import chain
 
-from replay.recorded import Recording
+from replay.recorded import R, Recording
 from replay.window import Window
 from skill_store.cases.model import digest
 from skill_store.cases.rows import Stored, assemble
@@ -63,11 +65,24 @@ def select(workspace: Workspace, window: Window) -> Selection:
     )
 
 
-def _recordings(as_of: datetime, actions: Actions, batch: list[tuple[str, Stored]]) -> list[Recording]:
+def _on_batch(
+    function: Callable[[Recording], R], as_of: datetime, actions: Actions, batch: list[tuple[str, Stored]]
+) -> list[R]:
     sources = (partial(assemble, case_id, rows, as_of) for case_id, rows in batch if rows["cases"])
-    return [Recording(source(), actions, source) for source in sources]
+    return [function(each) for source in sources if (each := Recording(source(), actions, source)).truth]
+
+
+def on_stored(
+    workspace: Workspace, function: Callable[[Recording], R], ids: list[str], window: Window, workers: Workers
+) -> Iterator[R]:
+    """The function's result for each of these cases that is labelled, in order."""
+    task = partial(_on_batch, function, window.end, workspace.actions)
+    return chain.from_iterable(workers.map(task, workspace.store.rows(ids, SELECT)))
+
+
+def _itself(each: Recording) -> Recording:
+    return each
 
 
 def load(workspace: Workspace, ids: list[str], window: Window, workers: Workers = ALONE) -> list[Recording]:
-    loaded = workers.map(partial(_recordings, window.end, workspace.actions), workspace.store.rows(ids, SELECT))
-    return [each for batch in loaded for each in batch if each.truth]
+    return list(on_stored(workspace, _itself, ids, window, workers))

@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from skill_store.errors import SkillwayError
-from skill_store.workers import Workers
 from skill_store.workspace import Workspace, current_user
 from skillway.cli.common import AsOf, Json, Scheduler, cell, group, say, say_json, say_table, warn
 
 if TYPE_CHECKING:
+    from replay.history import Selection
     from replay.recorded import Recording
     from replay.window import Window
     from skill_store.story.skill import Skill
@@ -39,10 +39,8 @@ def _skill(workspace: Workspace, reference: str) -> Skill:
     return skill if version.status == "active" else replace(skill, records=None)
 
 
-def _stored(
-    workspace: Workspace, as_of: datetime | None, days: float | None, older: bool, workers: Workers
-) -> tuple[list[Recording], Window]:
-    from replay.history import load, select
+def _selected(workspace: Workspace, as_of: datetime | None, days: float | None) -> tuple[Selection, Window]:
+    from replay.history import select
     from replay.window import Window
     from skill_store.times import now
 
@@ -50,7 +48,7 @@ def _stored(
     selection = select(workspace, window)
     if selection.empty:
         raise SkillwayError(selection.empty)
-    return load(workspace, selection.window + (selection.older if older else []), window, workers), window
+    return selection, window
 
 
 @app.command()
@@ -69,7 +67,8 @@ def replay(
 ) -> None:
     """Run skills on recorded calls alone: one case, the window's cases, or a file's."""
     from replay.files import replay_file, replay_row
-    from replay.recorded import Recording, on_each
+    from replay.history import on_stored
+    from replay.recorded import Recording
     from replay.submit import dispatcher
     from skill_store.story.dispatch import Dispatcher
 
@@ -99,8 +98,9 @@ def replay(
         if file:
             _say_rows(replay_file(file, skills, workspace, workers), as_json)
         else:
-            cases, _ = _stored(workspace, as_of, days, False, workers)
-            _say_rows(on_each(workers, partial(replay_row, dispatcher=skills), cases), as_json)
+            selection, window = _selected(workspace, as_of, days)
+            row = partial(replay_row, dispatcher=skills)
+            _say_rows(on_stored(workspace, row, selection.window, window, workers), as_json)
 
 
 def _say_rows(rows: Iterable[dict[str, Any]], as_json: bool) -> None:
@@ -129,6 +129,7 @@ def gate(
     as_json: Json = False,
 ) -> None:
     """Check a hand-written or edited skill. The exit status is 0 only if it passes."""
+    from replay.history import load
     from replay.submit import gate_written, record
     from skill_store.story.skill import read_skill
     from skillway.render.reports import gate_lines
@@ -139,7 +140,11 @@ def gate(
     skill = read_skill(path, workspace.actions)
     catalog, status = workspace.catalog, None
     with workspace.workers(scheduler) as workers:
-        cases, window = _from_file(workspace, file, as_of) if file else _stored(workspace, as_of, None, True, workers)
+        if file:
+            cases, window = _from_file(workspace, file, as_of)
+        else:
+            selection, window = _selected(workspace, as_of, None)
+            cases = load(workspace, selection.window + selection.older, window, workers)
         gated, shaping = gate_written(skill, catalog, cases, window, workspace.settings, workers)
         if not file and gated.parent != skill.digest:
             merge = merge and not workspace.settings.gate.hold_merges
