@@ -98,9 +98,18 @@ class Workers:
         import loky
 
         self._cores = self._cores or loky.cpu_count()  # within a container's quota
-        if self._cores > 1:
-            self._executor = pool = loky.ProcessPoolExecutor(self._cores, initializer=_serve, initargs=(os.getpid(),))
-            self._stack.callback(pool.shutdown, kill_workers=True)
+        if self._cores == 1:
+            return
+        if "PYTHONSAFEPATH" not in os.environ:  # or a worker would import a `random.py` from the user's folder
+            os.environ["PYTHONSAFEPATH"] = "1"
+            self._stack.callback(os.environ.pop, "PYTHONSAFEPATH")
+        try:
+            pool = loky.ProcessPoolExecutor(self._cores, initializer=_serve, initargs=(os.getpid(),))
+        except (OSError, NotImplementedError):  # a sandbox with no shared memory
+            self._cores = 1
+            return
+        self._executor = pool
+        self._stack.callback(pool.shutdown, kill_workers=True)
 
     def map(self, function: Callable[[T], R], items: Iterable[T], ahead: int = 0) -> Iterator[R]:
         """In order. Items are taken ahead of their results: two for each core, or `ahead` if that is more."""

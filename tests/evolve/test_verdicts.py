@@ -5,6 +5,7 @@ import pytest
 from openpyxl import Workbook
 
 from bench.first_month import measure
+from evolve.verdicts import causes
 from evolve.verdicts.prose import Prose, read_prose
 from skill_store.cases.model import Case
 from tests.support import bytes_under, call, configure, store
@@ -185,3 +186,14 @@ def test_a_synthetic_team_merges_skills_in_five_commands(cli, tmp_path):
     assert tally["right"] >= tally.total() / 2 and tally["wrong"] <= 0.03 * tally.total()
     at = json.loads(cli("--home", tmp_path / "home", "funnel", "--json").stdout)
     assert at["cases"] >= at["replayable"] > at["labelled"] > at["covered"] >= at["merged"] > 200
+
+
+def test_prose_that_was_read_is_read_again_only_when_it_or_the_vocabulary_changes(cli, workspace, monkeypatch):
+    store(workspace, [trace("a") | {"expert": "OOM"}, trace("b") | {"expert": "cert expired"}])
+    cli("causes", "confirm", "oom")
+    store(workspace, [trace("c") | {"expert": "OOM again"}])
+    read = []
+    monkeypatch.setattr(causes, "read_prose", lambda text, case: read.append(case.id) or read_prose(text, case))
+    assert (causes.apply(workspace), causes.apply(workspace), read) == (1, 0, ["c"])
+    assert causes.confirm(workspace, {"cert expired": "expired"}, "tester") == 1
+    assert [workspace.store.case(each).truth["cause"] for each in "abc"] == ["oom", "expired", "oom"]

@@ -77,6 +77,24 @@ def test_a_killed_worker_is_a_clear_error(cores):
         list(cores.map(os._exit, [1, 1]))
 
 
+TWO = "from skill_store import workers as w; w.PATIENCE = 0\nwith w.Workers(2) as two: print(*two.map(abs, [-1, -2]))"
+
+
+def test_workers_import_nothing_from_the_current_folder(tmp_path):
+    for name in ("random", "queue", "signal", "agent"):
+        (tmp_path / f"{name}.py").write_text("raise SystemExit('imported')")
+    code = f"import sys; sys.path.remove('')\n{TWO}"
+    done = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True)
+    assert (done.stdout, done.stderr) == ("1 2\n", "")
+
+
+def test_a_machine_with_no_shared_memory_works_alone():
+    without = ["unshare", "--mount", "sh", "-c", 'mount -t tmpfs -o ro none /dev/shm && "$@"', "sh"]
+    if not shutil.which("unshare") or subprocess.run([*without, "true"], capture_output=True).returncode:
+        pytest.skip("hiding shared memory needs root and unshare")
+    assert subprocess.run([*without, sys.executable, "-c", TWO], capture_output=True, text=True).stdout == "1 2\n"
+
+
 def test_a_killed_job_leaves_no_worker_behind():
     code = """
 import os, time
