@@ -267,10 +267,10 @@ def test_replay_equals_the_live_run(shop):
 
 @pytest.mark.parametrize("archive", sorted(FIXTURES.glob("format-*.tar.xz")), ids=lambda path: path.name)
 def test_a_workspace_of_each_released_format_opens_whole(cli, home, archive):
-    """Each holds the synthetic shop after one night, and one Highway run that is still in the inbox."""
+    """Each holds the synthetic shop after one night, and two Highway runs, one of them still in the inbox."""
     shutil.unpack_archive(archive, home, filter="data")
     cli("verify")
     assert cli("sql", "SELECT count(*) AS n, count(cause) AS labelled FROM cases", "--json").json == [
-        {"n": 181, "labelled": 180}
+        {"n": 182, "labelled": 180}
     ]
     assert Skillway(tools=READS).highway(question(192)).conclusion["cause"] == "over_exposure"
