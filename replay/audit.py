@@ -6,9 +6,9 @@ from typing import Any, Literal
 
 from pydantic_core import from_json
 
+from skill_store.cases.lookup import CHAINS
 from skill_store.cases.model import Case, Run
 from skill_store.cases.rows import link
-from skill_store.cases.store import CHAINS
 from skill_store.live.investigations import open_investigation
 from skill_store.workspace import Workspace
 

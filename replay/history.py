@@ -8,9 +8,9 @@ from itertools import chain
 
 from replay.recorded import R, Recording
 from replay.window import Window
+from skill_store.cases.lookup import SELECT
 from skill_store.cases.model import digest
 from skill_store.cases.rows import Stored, assemble
-from skill_store.cases.store import SELECT
 from skill_store.times import stamp
 from skill_store.tools.actions import Actions
 from skill_store.workers import ALONE, Workers

@@ -24,7 +24,7 @@ Row = dict[str, Any]
 Rows = dict[str, list[Row]]
 """By table."""
 Stored = dict[str, list[Any]]
-"""One case's rows as DuckDB gives them back: by table, and in the order of `store.SELECT`."""
+"""One case's rows as DuckDB gives them back: by table, and in the order of `lookup.SELECT`."""
 
 
 def _text(value: Any) -> str:

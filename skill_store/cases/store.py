@@ -7,7 +7,6 @@ Every read first drains the inbox, and so sees all that was acknowledged before 
 import json
 import shutil
 import threading
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import datetime
@@ -19,6 +18,7 @@ import zstandard
 from filelock import FileLock
 
 from skill_store.cases.drain import drain_batch
+from skill_store.cases.lookup import BATCH, CHAINS, SELECT, fetch, locate
 from skill_store.cases.model import Case
 from skill_store.cases.rows import Stored, assemble
 from skill_store.cases.schema import COLUMNS, LISTED, MIGRATIONS, RECORDED_VIEW, VIEWS
@@ -28,7 +28,6 @@ from skill_store.state import State, refuse_newer
 from skill_store.times import stamp
 from skill_store.workers import batches
 
-LOAD_BATCH = 500
 SQL_SECONDS = 30
 SQL_ROWS = 100_000
 _CONFIG: dict[str, Any] = {
@@ -36,21 +35,6 @@ _CONFIG: dict[str, Any] = {
     "autoload_known_extensions": False,
     "memory_limit": "2GB",
 }
-# A table's name in braces stands for the rows that the wanted cases have in it.
-CHAINS = {
-    "runs": "SELECT case_id, run_id, length, head FROM {runs}",
-    "steps": "SELECT case_id, run_id, n, hash, body FROM {steps} ORDER BY n",
-}
-SELECT = {
-    "cases": "SELECT case_id, time, question, body FROM {cases}",
-    "runs": "SELECT case_id, run_id, body FROM {runs} ORDER BY seq",
-    "steps": "SELECT case_id, run_id, body FROM {steps} ORDER BY n",
-    "verdicts": """SELECT case_id, kind, run_id, value, source, author, time
-                   FROM {verdicts} JOIN (SELECT case_id, time AS raised FROM {cases}) USING (case_id)
-                   ORDER BY coalesce(time, raised), seq""",
-    "recorded": "SELECT case_id, block FROM {recorded}",
-}
-_FEW = 20
 _LOCATED = 100_000
 
 
@@ -137,42 +121,14 @@ class Store:
         """Each case's rows by table, in the order given, a batch and a turn at a time."""
         self.drain()
         for many in batches(ids, _LOCATED):
-            places = self._places(many) if len(many) > LOAD_BATCH else {}
-            for number, batch in enumerate(batches(many, LOAD_BATCH)):
-                # A short list is spelled out, which lets DuckDB skip the other cases' rows.
-                few = len(batch) <= _FEW
-                listed = ", ".join(f"${n + 2}" for n in range(len(batch))) if few else LISTED
-                tables = {
-                    table: f"(FROM store.{table} WHERE tenant = $1 AND case_id IN ({listed})"
-                    f" AND ({places.get((table, number), 'true')}))"
-                    for table in COLUMNS
-                }
-                values = [self.tenant, *(batch if few else [json.dumps(batch)])]
-                found: dict[str, Stored] = defaultdict(lambda: defaultdict(list))
+            places: list[dict[str, str]] = [{}]
+            if len(many) > BATCH:
                 with self.open() as db:
-                    for table, select in selects.items():
-                        for case_id, *row in db.execute(select.format(**tables), values).fetchall():
-                            found[case_id][table].append(row)
-                yield [(case_id, found[case_id]) for case_id in batch]
-
-    def _places(self, ids: Sequence[str]) -> dict[tuple[str, int], str]:
-        """For each table and batch, a condition on `seq` that its rows meet, and so will any that are stored later.
-
-        Rows lie in order of `seq` and ids in none, so without it every batch would read the whole table.
-        """
-        places: dict[tuple[str, int], str] = {}
-        with self.open() as db:
-            for table in COLUMNS:
-                spans = db.execute(
-                    f"""SELECT (place - 1) // {LOAD_BATCH} AS batch, min(seq), max(seq) FROM store.{table}
-                        JOIN unnest(from_json($2, '["TEXT"]')) WITH ORDINALITY wanted(case_id, place) USING (case_id)
-                        WHERE tenant = $1 GROUP BY batch""",
-                    [self.tenant, json.dumps(ids)],
-                ).fetchall()
-                later = f"seq > {db.execute(f'SELECT coalesce(max(seq), 0) FROM store.{table}').fetchall()[0][0]}"
-                places |= {(table, batch): later for batch in range(len(ids) // LOAD_BATCH + 1)}
-                places |= {(table, batch): f"seq BETWEEN {low} AND {high} OR {later}" for batch, low, high in spans}
-        return places
+                    places = locate(db, self.tenant, many)
+            for batch, place in zip(batches(many, BATCH), places, strict=True):
+                with self.open() as db:
+                    found = fetch(db, self.tenant, batch, selects, place)
+                yield found
 
     def load(self, ids: Iterable[str], as_of: datetime | None = None, recorded: bool = True) -> Iterator[Case]:
         """Those of these cases that exist, in the order given, with the verdicts they had at `as_of`."""
