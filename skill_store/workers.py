@@ -5,10 +5,12 @@ whose worker was lost can be run again.
 """
 
 import gc
+import logging
 import os
 import signal
 import threading
 import time
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future
@@ -84,6 +86,8 @@ class Workers:
             from distributed import Client
         except ImportError as error:
             raise SkillwayError("--scheduler needs Dask. Install Skillway with its extra: skillway[dask].") from error
+        warnings.filterwarnings("ignore", "Sending large graph")  # a task's cases are meant to travel with it
+        logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # its errors are raised too
         try:
             client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
         except (OSError, ValueError) as error:
@@ -152,7 +156,8 @@ class Workers:
                     if not self._threads():
                         raise SkillwayError(f"The cluster at {self._scheduler} has no workers.") from None
         except (KilledWorker, CancelledError, OSError, ImportError) as error:
-            raise SkillwayError(f"The cluster at {self._scheduler} could not do the work: {error}") from error
+            cause = str(error) or "the connection was lost"
+            raise SkillwayError(f"The cluster at {self._scheduler} could not do the work: {cause}") from error
 
 
 ALONE = Workers()
