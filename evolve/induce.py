@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from heapq import nlargest
 from itertools import product
+from math import fsum
 from typing import Any
 
 from evolve.bits import Mask, mask_of, members
@@ -171,7 +172,7 @@ class Induction:
 
     def _price(self, needs: frozenset[Source]) -> float:
         if needs not in self._prices:
-            self._prices[needs] = sum(
+            self._prices[needs] = fsum(  # exact, so that the set's order does not break a tie
                 CALL + 0.01 * len(step.args) + self._risk(source)
                 if isinstance(step, CallStep)
                 else 0.1 + 0.3 * (isinstance(step, Pick) and not step.where)

@@ -1,7 +1,7 @@
 """Tracing a value back to where it came from."""
 
 import re
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice, product
@@ -22,12 +22,14 @@ _PIECE = re.compile(r"""[^\s"',;()\[\]{}，。]+""")
 
 
 def direct(value: Any, expression: str) -> Iterator[tuple[str, Any]]:
-    """Each scalar and list that fields alone lead to, with its expression."""
-    if isinstance(value, dict):
-        for key, held in value.items():
-            yield from direct(held, field(expression, key))
-    else:
-        yield expression, value
+    """Each scalar and list that fields alone lead to, with its expression. The nearest come first, by name."""
+    found = deque([(expression, value)])
+    while found:
+        expression, value = found.popleft()
+        if isinstance(value, dict):
+            found.extend((field(expression, key), value[key]) for key in sorted(value))
+        else:
+            yield expression, value
 
 
 def with_parts(value: Any, expression: str) -> Iterator[tuple[str, str]]:

@@ -13,10 +13,10 @@ from typing import Any
 from cel_expr_python import cel
 
 from skill_store.story import views
+from skill_store.story.order import STRING, in_order, sorted_keys, with_ordered_loops
 from skill_store.times import stamp
 
 Scope = Mapping[str, Any]
-STRING = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*\'"""
 NAME = r"[A-Za-z_][A-Za-z0-9_]*"
 KEYWORDS = frozenset(
     [
@@ -78,7 +78,7 @@ FUNCTIONS: dict[str, tuple[Callable[..., Any], Any, list[Any]]] = {
 }
 _VARIABLE = re.compile(rf"{STRING}|(?<![\w.])({NAME})\b(?!\s*[(\"'])")
 _READ = re.compile(rf"{STRING}|(?<![\w.])({NAME}(?:\.{NAME}\b(?!\s*\())*)")
-_BOUND = re.compile(rf"{STRING}|\.(?:all|exists|exists_one|map|filter)\(\s*({NAME})\s*,")
+_BOUND = re.compile(rf"{STRING}|\.\s*(?:all|exists|exists_one|map|filter)\s*\(\s*({NAME})\s*,")
 _PLACEHOLDER = re.compile(rf"\$\$|\$({NAME}(?:\.{NAME})*)|\$\{{((?:{STRING}|[^}}\"'])*)\}}|\$\{{")
 _WORD = re.compile(r"(?!.*(?:--|\.\.))\w[\w.@:/+-]*")
 
@@ -99,7 +99,7 @@ def _declarations() -> list[Any]:
                 for j, rest in enumerate([[kind] for kind in _ANY] if others == [_T.DYN] else [others])
             ],
         )
-        for name, (function, result, others) in FUNCTIONS.items()
+        for name, (function, result, others) in (FUNCTIONS | {"_sorted_keys": (sorted_keys, _T.DYN, [])}).items()
     ]
 
 
@@ -124,8 +124,12 @@ def compiled(text: str) -> tuple[Any, tuple[tuple[str, str], ...]]:
     """Raises ValueError. Variables are numbered first, so few environments are needed, and no name is reserved."""
     numbered = {name: f"_{n}" for n, name in enumerate(variables(text))}
     spelled = numbered | ({"time": f"timestamp({numbered['time']})"} if "time" in numbered else {})
+    environment, text = _environment(len(numbered)), rename(text, spelled)
     try:
-        return _environment(len(numbered)).compile(rename(text, spelled)), tuple(numbered.items())
+        program = environment.compile(text)
+        if (ordered := with_ordered_loops(text)) != text:
+            program = environment.compile(ordered)
+        return program, tuple(numbered.items())
     except RuntimeError as error:
         raise ValueError(re.sub(r"^.*?<input>:[\d:-]+ | \(in container.*", "", str(error).split("\n")[0])) from error
 
@@ -174,7 +178,7 @@ def evaluate(text: str, scope: Scope) -> Any:
     value = result.plain_value()
     if isinstance(value, str) and result.type() == _T.ERROR:
         raise Stuck(f"{text}: {value.partition(': ')[2].replace('Key not found in map :', 'there is no field')}")
-    return value
+    return in_order(value) if isinstance(value, dict | list) else value
 
 
 def holds(text: str, scope: Scope) -> bool:

@@ -134,7 +134,8 @@ def regex(pattern: str) -> Any:
 
 def part(value: Any, separator: str, start: int, stop: int) -> str:
     """Some pieces of a value, counted as in a Python slice. A stop of 0 means to the end."""
-    if not (pieces := str(value).split(separator)[start : stop or None]):
+    text = text_of(value) if isinstance(value, _NESTING) else str(value)
+    if not (pieces := text.split(separator)[start : stop or None]):
         raise ValueError("the value has too few parts")
     return separator.join(pieces)
 

@@ -103,6 +103,18 @@ def test_import_order_does_not_change_the_skills(tmp_path):
     assert texts[0] == texts[1] != []
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_of_fields_that_hold_the_same_the_nearest_is_used_in_whatever_order_they_come(workspace, seed):
+    cases = billing_history()
+    for case in cases:
+        for row in (rows := case["runs"][0]["steps"][3]["output"]["gateways"]):
+            same = [*row.items(), ("labels", {"host": row["name"]}), *((key, row["name"]) for key in "opqrstuv")]
+            rows[rows.index(row)] = dict(random.Random(seed).sample(same, len(same)))
+    store(workspace, cases)
+    evolve(workspace, END)
+    assert "{cause: gateway_slow, object: $gateway.name}" in workspace.catalog.active()[0].text
+
+
 def test_a_dry_run_reports_and_changes_nothing(cli, workspace):
     store(workspace, billing_history())
     assert cli("evolve", "--as-of", AS_OF, "--dry-run", "--json").json["merged"] == ["diagnose-order"]

@@ -13,7 +13,7 @@ from skill_store.story.expressions import Stuck, evaluate, literal, quoted
 from skill_store.story.language import CallStep, Conclude, HandOver, If, Story
 from skill_store.story.skill import Record, parse_skill, write_skill
 from skill_store.tools.actions import Action, Actions
-from tests.support import HOST_STORY, call, recording, skill, skill_text
+from tests.support import END, HOST_STORY, call, recording, skill, skill_text
 
 JOBS = (
     "NAME     STATE     LAST RUN     TRIES\nbackup   ok        2 (1h ago)   1\n"
@@ -255,3 +255,22 @@ def test_a_condition_gives_the_same_though_only_the_fields_that_it_reads_are_pas
 
     text = operator.join(f"({part})" for part in parts)
     assert result(text) == result(f"[x][0] == x && ({text})")  # which reads all of it
+
+
+@given(st.lists(st.text("abc_1", min_size=1, max_size=4), min_size=5, unique=True))
+@pytest.mark.parametrize(
+    "text",
+    [
+        "x.all",
+        "[x.all][0]",
+        "json(x.all)",
+        "x.all.map(k, k)",
+        "x['all'] . filter(k, k != ')')",
+        "x.all.map(k, k).filter(k, k in x.all.map(k, k)) // or (x.map(",
+        "[] + (1 in [1] ? x.all : {}).map(k, x.all[k] == 0, k)",
+        "[x].map(each, each.all.filter(k, true))[0]",
+        "[time].map(t, t + duration('1h')).filter(t, t > time).size() == 1 ? x.all.map(k, k) : []",
+    ],
+)
+def test_the_keys_of_a_map_come_in_sorted_order(text, keys):
+    assert list(evaluate(text, {"x": {"all": dict.fromkeys(keys, 0)}, "time": END})) == sorted(keys)
