@@ -8,8 +8,9 @@ from typing import Any
 from evolve.induce import Rule
 from evolve.naming import Namer
 from evolve.pool import Pool, Source
-from skill_store.story.expressions import all_of, join_pieces, operands, pieces, rename, rename_in, variables
+from skill_store.story.expressions import join_pieces, pieces, rename_in
 from skill_store.story.language import CallStep, Conclude, HandOver, If, Pick, Step, Steps, Value
+from skill_store.story.syntax import all_of, operands, rename, variables
 from skill_store.text import words
 
 LAST_RESORT = HandOver("the evidence fits no cause seen before")

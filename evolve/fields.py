@@ -13,7 +13,7 @@ from evolve.conditions import NEGATION, Condition, Measure
 from evolve.origins import direct, embedded
 from evolve.vocabulary import NAMING, Identifiers, is_code
 from skill_store.story import views
-from skill_store.story.expressions import quoted
+from skill_store.story.syntax import quoted
 from skill_store.text import ALARM, stems
 
 MAX_FIELDS = 300

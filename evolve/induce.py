@@ -17,8 +17,9 @@ from evolve.candidates import Candidate, Candidates
 from evolve.origins import Origins
 from evolve.pool import Pool, Source
 from skill_store.cases.model import agrees
-from skill_store.story.expressions import Stuck, expressions_in, fill, literal, variables
+from skill_store.story.expressions import Stuck, expressions_in, fill, literal
 from skill_store.story.language import CallStep, Pick
+from skill_store.story.syntax import variables
 from skill_store.text import stems
 
 MIN_SUPPORT = 2

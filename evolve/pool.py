@@ -10,9 +10,10 @@ from evolve.prune import Solved
 from evolve.vocabulary import Identifiers
 from replay.ranges import key_apart_from_range
 from replay.recorded import RecordedTools
-from skill_store.story.expressions import Stuck, evaluate, variables
+from skill_store.story.expressions import Stuck, evaluate
 from skill_store.story.interpreter import Reads, calls_of, chosen, input_value, matching
 from skill_store.story.language import GIVEN, CallStep, Named, Pick, Value, uses
+from skill_store.story.syntax import variables
 from skill_store.tools.calls import Unanswered
 
 

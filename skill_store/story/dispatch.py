@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from skill_store.cases.model import Conclusion
-from skill_store.story.expressions import operands
 from skill_store.story.interpreter import Attempt, Question, Reads, finish, input_value, inputs_for, is_about, start
 from skill_store.story.language import Assert, If, Pick
 from skill_store.story.skill import Record, Skill
+from skill_store.story.syntax import operands
 from skill_store.tools.calls import Call, Tools
 
 _TERM = re.compile(r"[a-z]+|(?=([\u3400-\u9fff]{2}))")

@@ -8,10 +8,10 @@ from functools import partial
 from typing import Any
 
 from skill_store.story import views
-from skill_store.story.expressions import NAME, Scope, Stuck, evaluate, holds, operands, variables
+from skill_store.story.expressions import Scope, Stuck, evaluate, holds
 from skill_store.story.interpreter import Attempt
 from skill_store.story.language import GIVEN, Assert, CallStep, If, Pick
-from skill_store.story.order import STRING
+from skill_store.story.syntax import NAME, STRING, operands, variables
 from skill_store.tools.calls import Call
 
 MAX_LINE = 300

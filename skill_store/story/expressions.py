@@ -3,7 +3,6 @@
 An expression gives a value or raises Stuck. So a missing field is never true or false.
 """
 
-import json
 import re
 from collections.abc import Callable, Iterator, Mapping
 from datetime import datetime
@@ -13,47 +12,12 @@ from typing import Any
 from cel_expr_python import cel
 
 from skill_store.story import views
-from skill_store.story.order import STRING, in_order, sorted_keys, with_ordered_loops
+from skill_store.story.order import in_order, sorted_keys, with_ordered_loops
+from skill_store.story.shortcuts import shortcut
+from skill_store.story.syntax import NAME, STRING, rename, variables
 from skill_store.times import stamp
 
 Scope = Mapping[str, Any]
-NAME = r"[A-Za-z_][A-Za-z0-9_]*"
-KEYWORDS = frozenset(
-    [
-        "true",
-        "false",
-        "null",
-        "in",
-        "as",
-        "break",
-        "const",
-        "continue",
-        "else",
-        "for",
-        "function",
-        "if",
-        "import",
-        "let",
-        "loop",
-        "package",
-        "namespace",
-        "return",
-        "var",
-        "void",
-        "while",
-        "int",
-        "uint",
-        "double",
-        "bool",
-        "string",
-        "bytes",
-        "list",
-        "map",
-        "type",
-        "null_type",
-    ]
-) - {"namespace"}
-
 _T = cel.Type
 _ANY = [_T.STRING, _T.LIST, _T.MAP, _T.INT, _T.DOUBLE, _T.BOOL, _T.NULL, _T.TIMESTAMP]
 # Name: the function, its result and its parameters after the first, which takes any value.
@@ -76,9 +40,7 @@ FUNCTIONS: dict[str, tuple[Callable[..., Any], Any, list[Any]]] = {
     "max": (max, _T.DYN, []),
     "min": (min, _T.DYN, []),
 }
-_VARIABLE = re.compile(rf"{STRING}|(?<![\w.])({NAME})\b(?!\s*[(\"'])")
 _READ = re.compile(rf"{STRING}|(?<![\w.])({NAME}(?:\.{NAME}\b(?!\s*\())*)")
-_BOUND = re.compile(rf"{STRING}|\.\s*(?:all|exists|exists_one|map|filter)\s*\(\s*({NAME})\s*,")
 _PLACEHOLDER = re.compile(rf"\$\$|\$({NAME}(?:\.{NAME})*)|\$\{{((?:{STRING}|[^}}\"'])*)\}}|\$\{{")
 _WORD = re.compile(r"(?!.*(?:--|\.\.))\w[\w.@:/+-]*")
 
@@ -108,17 +70,6 @@ def _environment(count: int) -> Any:
     return cel.NewEnv(variables={f"_{n}": _T.DYN for n in range(count)}, functions=_declarations())
 
 
-def rename(text: str, names: Mapping[str, str]) -> str:
-    """The expression with its variables replaced."""
-    return _VARIABLE.sub(lambda match: names.get(match[1], match[0]), text)
-
-
-@lru_cache(65536)
-def variables(text: str) -> tuple[str, ...]:
-    local = KEYWORDS | {match[1] for match in _BOUND.finditer(text)}
-    return tuple(dict.fromkeys(match[1] for match in _VARIABLE.finditer(text) if match[1] and match[1] not in local))
-
-
 @lru_cache(65536)
 def compiled(text: str) -> tuple[Any, tuple[tuple[str, str], ...]]:
     """Raises ValueError. Variables are numbered first, so few environments are needed, and no name is reserved."""
@@ -132,11 +83,6 @@ def compiled(text: str) -> tuple[Any, tuple[tuple[str, str], ...]]:
         return program, tuple(numbered.items())
     except RuntimeError as error:
         raise ValueError(re.sub(r"^.*?<input>:[\d:-]+ | \(in container.*", "", str(error).split("\n")[0])) from error
-
-
-@lru_cache(65536)
-def _plain_path(text: str) -> tuple[str, ...]:
-    return tuple(text.split(".")) if re.fullmatch(rf"{NAME}(\.{NAME})+", text) else ()
 
 
 Wanted = dict[str, "Wanted"]
@@ -161,13 +107,24 @@ def _for_cel(value: Any, wanted: Wanted | None) -> Any:
     return stamp(value) if isinstance(value, datetime) else value
 
 
+@lru_cache(65536)
+def _shortcut(text: str) -> Callable[[Scope], Any] | None:
+    compiled(text)
+    return shortcut(text, {name: function for name, (function, *_) in FUNCTIONS.items()})
+
+
 def evaluate(text: str, scope: Scope) -> Any:
-    if path := _plain_path(text):  # most expressions are a field
-        held: Any = scope
-        for key in path:
-            held = held.get(key) if isinstance(held, dict) else None
-        if isinstance(held, str | int | float):
-            return held
+    quick = _shortcut(text)
+    try:
+        value = quick(scope) if quick else None
+    except Exception:  # CEL may have a value all the same, and else it words the error
+        quick = None
+    if not quick:
+        value = by_cel(text, scope)
+    return in_order(value) if isinstance(value, dict | list) else value
+
+
+def by_cel(text: str, scope: Scope) -> Any:
     program, names = compiled(text)
     wanted = _wanted(text)
     data = {number: _for_cel(scope[name], wanted.get(name)) for name, number in names}
@@ -178,46 +135,13 @@ def evaluate(text: str, scope: Scope) -> Any:
     value = result.plain_value()
     if isinstance(value, str) and result.type() == _T.ERROR:
         raise Stuck(f"{text}: {value.partition(': ')[2].replace('Key not found in map :', 'there is no field')}")
-    return in_order(value) if isinstance(value, dict | list) else value
+    return value
 
 
 def holds(text: str, scope: Scope) -> bool:
     if not isinstance(value := evaluate(text, scope), bool):
         raise Stuck(f"{text}: is not true or false")
     return value
-
-
-def quoted(value: Any) -> str:
-    """A value as CEL writes it."""
-    return json.dumps(value, ensure_ascii=False)
-
-
-@lru_cache(65536)
-def field(expression: str, *keys: str) -> str:
-    """The expression for a field, however its keys are spelled."""
-    for key in keys:
-        plain = re.fullmatch(NAME, key) and key not in KEYWORDS and key != "namespace"
-        expression += f".{key}" if plain else f"[{quoted(key)}]"
-    return expression
-
-
-@lru_cache(65536)
-def operands(text: str, operator: str) -> list[str]:
-    """The parts of an expression that `&&` or `||` joins at its top level."""
-    parts, depth, start = [], 0, 0
-    for match in re.finditer(rf"{STRING}|&&|\|\||[(\[{{)\]}}?]", text):
-        depth += (match[0] in "([{") - (match[0] in ")]}")
-        if depth == 0 and match[0] == operator:
-            parts.append(text[start : match.start()].strip())
-            start = match.end()
-        elif depth == 0 and match[0] in ("||", "?"):  # binds more loosely, so the whole is one part
-            return [text]
-    return [*parts, text[start:].strip()]
-
-
-def all_of(conditions: list[str]) -> str:
-    loose = [len(conditions) > 1 and (len(operands(text, "||")) > 1 or " ? " in text) for text in conditions]
-    return " && ".join(f"({text})" if wrap else text for text, wrap in zip(conditions, loose, strict=True))
 
 
 def literal(value: Any) -> Any:

@@ -9,7 +9,8 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 from skill_store.cases.model import digest
-from skill_store.story.expressions import KEYWORDS, expressions_in, operands, rename, rename_in, sample, variables
+from skill_store.story.expressions import expressions_in, rename_in, sample
+from skill_store.story.syntax import KEYWORDS, operands, rename, variables
 from skill_store.tools.calls import Call
 
 GIVEN = ("question", "time")

@@ -3,7 +3,8 @@
 import re
 from typing import Any
 
-STRING = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*\'"""
+from skill_store.story.syntax import STRING
+
 _TOKEN = re.compile(rf"(?P<loop>\.\s*(?:map|filter)\s*\()|(?P<operand>{STRING}|(?!in\b)\w+|\.)|(?P<comment>//.*)|in|\S")
 _NESTING = (dict, list)
 

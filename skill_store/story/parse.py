@@ -23,6 +23,7 @@ from skill_store.story.language import (
     Story,
     Value,
 )
+from skill_store.story.syntax import quoted, variables
 from skill_store.tools.actions import Actions
 
 MAX_STEPS = 2000
@@ -210,7 +211,7 @@ class _Parser:
     def expression(self, at: Located, key: str, scope: set[str], condition: bool = False) -> str:
         if at[key] is None or isinstance(at[key], dict | list):
             self.fail(at, key, f"`{key}` takes an expression. Put single quotes around it.")
-        text = at[key].strip() if isinstance(at[key], str) else expressions.quoted(at[key])
+        text = at[key].strip() if isinstance(at[key], str) else quoted(at[key])
         self.check(at, key, text, scope)
         if condition and expressions.compiled(text)[0].return_type().name() not in ("BOOL", "DYN"):
             self.fail(at, key, f"`{text}` is never true or false. Compare it with something, using == or >.")
@@ -232,7 +233,7 @@ class _Parser:
                 self.fail(at, key, f"there is no function {unknown[1]!r}. {suggest(unknown[1], expressions.FUNCTIONS)}")
             fix = "Write == to compare, && || ! for and, or, not, double quotes around text, and no $ before a name."
             self.fail(at, key, f"cannot read `{text}`: {error}. {fix}")
-        for name in expressions.variables(text):
+        for name in variables(text):
             if name not in scope:
                 self.fail(at, key, f"{name!r} is not an input or an earlier step. {suggest(name, scope)}")
 

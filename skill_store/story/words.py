@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from skill_store.story.expressions import NAME, operands, pieces
+from skill_store.story.expressions import pieces
 from skill_store.story.language import (
     Assert,
     CallStep,
@@ -18,7 +18,7 @@ from skill_store.story.language import (
     Story,
     Value,
 )
-from skill_store.story.order import STRING
+from skill_store.story.syntax import NAME, STRING, operands
 from skill_store.story.views import text_of
 
 _SUBJECT = rf"{NAME}(?:\.{NAME}|\[(?:{STRING})\])*"
