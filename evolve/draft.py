@@ -154,7 +154,7 @@ def lineage(story: Story, solved: Sequence[tuple[Solved, Attempt]], cases: int) 
     runs = [(length, kept) for (each, _), kept in zip(solved, calls, strict=True) for length in each.run_lengths]
     saved = [max(each.run_lengths, default=0) - kept for (each, _), kept in zip(solved, calls, strict=True)]
     found: dict[str, Variable] = {}
-    for _, attempt in solved:
+    for each, attempt in solved:
         origins = {name: "the conversation" if name in story.from_question else "an input" for name in story.needs}
         for step, _ in attempt.trail:
             if isinstance(step, Value):
@@ -172,7 +172,8 @@ def lineage(story: Story, solved: Sequence[tuple[Solved, Attempt]], cases: int) 
                     origins.setdefault(text, origin)
         for name, origin in origins.items():
             if name not in found:
-                found[name] = Variable(name=name, origin=origin, example=text_of(evaluate(name, attempt.scope))[:80])
+                example = text_of(evaluate(name, attempt.scope))[:80]
+                found[name] = Variable(name=name, origin=origin, example=example, example_case=each.recording.id)
     return Lineage(
         cases=cases,
         steps_before=round(fmean(length for length, _ in runs), 1) if runs else 0,

@@ -36,8 +36,8 @@ def _without(value: Any, gone: Collection[str]) -> Any:
     for name in ("shaping", "spent") if "shaping" in kept and "digest" in kept else ():
         # Its fingerprint stays, so that a copy of it never counts as unseen.
         kept[name] = {held if case in gone else case: held for case, held in kept.get(name, {}).items()}
-    if kept.keys() == {"name", "origin", "example"}:  # which case a variable's example came from is not recorded
-        kept["example"] = "…"
+    if kept.keys() >= {"name", "origin", "example"} and (not (case := kept.get("example_case")) or case in gone):
+        kept |= {"example": "…", "example_case": None}  # one whose case is not recorded may be from any
     if kept.get("source_case") in gone:
         kept["source_case"] = None
     if "remedy" in kept and value.get("cases") and not kept["cases"]:

@@ -54,6 +54,7 @@ class Variable(Kept):
     name: str
     origin: str
     example: str
+    example_case: str | None = None
 
 
 class Lineage(Kept):

@@ -108,6 +108,20 @@ def test_a_forgotten_case_is_quoted_nowhere_and_skills_still_run(cli, shop):
     assert Skillway(tools=READS).highway(question(192)).path == "highway"
 
 
+def test_a_variables_example_goes_with_its_own_case_and_no_other(cli, shop):
+    def variables():
+        return shop.catalog.version("diagnose-request").lineage.variables
+
+    before = variables()
+    shot = next(each for each in before if each.name == "screenshot_id")
+    store(shop, [case("unrelated")])
+    cli("forget", "unrelated")
+    assert variables() == before
+    cli("forget", shot.example_case)
+    assert [each.name for each in variables()] == [each.name for each in before]
+    assert not [text for text in (shot.example, shot.example_case) if text.encode() in bytes_under(shop.home)]
+
+
 def test_retention_forgets_old_cases_even_from_the_inbox(workspace):
     store(workspace, [case("ancient", 40), case("recent", 20)])
     add_verdict(workspace, "ancient", "expert", {"cause": "ancient"}, "tester")
