@@ -120,3 +120,8 @@ def test_damaged_prose(edits):
     assert prose.object in (None, "cart-7d9f6") and len(prose.wording or "") <= 200
     assert all(code in text for code in error_codes(text))
     assert all(value in text for value in (*statements(text)[0].values(), *given_inputs(text, [ACTION]).values()))
+
+
+def test_a_page_keeps_its_text_past_a_stray_declaration_and_up_to_its_end(tmp_path):
+    (path := tmp_path / "saved.html").write_text("<![if !lists]>1. <![endif]><![ odd ]>Ask <![x]>AT&T")
+    assert [each.text for each in knowledge(path).passages] == ["1. Ask AT&T"]

@@ -114,6 +114,10 @@ class _Html(HTMLParser):
     def handle_endtag(self, tag: str) -> None:
         self.parts.append("\n" * bool(re.fullmatch(r"h[1-6]", tag)))
 
+    def parse_marked_section(self, i: int, report: int = 1) -> int:
+        """To a browser, `<![` opens a comment. The base class raises at all but a few words after it."""
+        return self.parse_bogus_comment(i)  # type: ignore[attr-defined, no-any-return]
+
     def handle_data(self, data: str) -> None:
         if not self.cdata_elem:
             self.parts.append(re.sub(r"\s+", " ", data))
@@ -135,6 +139,7 @@ def _text_of(path: Path) -> str:
         raise SkillwayError(f"{path}: not UTF-8 text; save it as UTF-8")
     if path.suffix.lower().startswith(".htm"):
         (page := _Html()).feed(text)
+        page.close()
         return "".join(page.parts)
     return text
 

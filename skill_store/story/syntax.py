@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
-STRING = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*\'"""
+STRING = r"""(?>"{3}(?:[^\\]|\\.)*?"{3}|'{3}(?:[^\\]|\\.)*?'{3}|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')"""
 NAME = r"[A-Za-z_][A-Za-z0-9_]*"
 _RESERVED = """true false null in as break const continue else for function if import let loop package return var void
 while int uint double bool string bytes list map type null_type"""

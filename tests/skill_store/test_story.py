@@ -271,6 +271,7 @@ def test_a_condition_gives_the_same_though_only_the_fields_that_it_reads_are_pas
         "x['all'] . filter(k, k != ')')",
         "x.all.map(k, k).filter(k, k in x.all.map(k, k)) // or (x.map(",
         "[] + (1 in [1] ? x.all : {}).map(k, x.all[k] == 0, k)",
+        "x.all.filter(k, k != '''it's )).map(''').filter(k, k != r'\\d))')",
         "[x].map(each, each.all.filter(k, true))[0]",
         "[time].map(t, t + duration('1h')).filter(t, t > time).size() == 1 ? x.all.map(k, k) : []",
     ],
