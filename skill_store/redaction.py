@@ -16,6 +16,7 @@ import ahocorasick
 import re2
 
 from skill_store.errors import SkillwayError
+from skill_store.halves import mended
 from skill_store.settings import RedactionSettings
 from skill_store.tools.calls import parsed
 
@@ -106,7 +107,7 @@ class _Finder:
         )
 
     def find(self, value: Any) -> dict[str, str]:
-        """Each sensitive value within, and its kind."""
+        """Each sensitive value within, and its kind. Raises UnicodeEncodeError at half a character."""
         found: list[tuple[str, str]] = []
         texts: set[str] = set()
         level = [value]
@@ -127,7 +128,7 @@ class _Finder:
                 break
         else:
             raise SkillwayError(f"A value is nested past the limit of {MAX_DEPTH} levels.")
-        text = "\n".join(texts).encode(errors="replace")
+        text = "\n".join(texts).encode()
         for index in sorted(self._any.Match(text) or ()):
             kind, pattern = self._kinds[index]
             found += [(kind, next(filter(None, match.groups()), b"").decode()) for match in pattern.finditer(text)]
@@ -148,7 +149,11 @@ class Redactor:
         """The real value behind each pseudonym that was made here."""
 
     def redact(self, value: Any) -> Any:
-        for held, kind in self._finder.find(value).items():
+        try:
+            found = self._finder.find(value)
+        except UnicodeEncodeError:
+            found = self._finder.find(value := mended(value))
+        for held, kind in found.items():
             if held not in self.pseudonyms:
                 pseudonym = self._pseudonym(held, kind)
                 self.pseudonyms.add(pseudonym)
@@ -163,7 +168,7 @@ class Redactor:
         return _swap(value, self.real)
 
     def _pseudonym(self, value: str, kind: str) -> str:
-        noise = hashlib.shake_256(self._key + value.encode(errors="replace")).digest(len(value))
+        noise = hashlib.shake_256(self._key + value.encode()).digest(len(value))
         if kind == "ip":
             ranges = {1: range(1, 10), 2: range(11, 100), 3: range(193, 224)}
             octets = [ranges[len(octet)] for octet in value.split(".")]

@@ -51,7 +51,7 @@ def _from_text(text: str) -> datetime:
             # A part that is missing or could be either day or month differs between the two readings.
             first = parser.parse(spelled, default=datetime(2000, 1, 1, tzinfo=UTC), dayfirst=dotted)
             second = parser.parse(spelled, default=datetime(2004, 3, 2, tzinfo=UTC), dayfirst=not year_first)
-    except (ValueError, Warning) as error:
+    except (ValueError, ArithmeticError, Warning) as error:
         raise ValueError(f"{text!r} is not a time; write it like 2026-02-20T09:14:00Z") from error
     if first != second:
         raise ValueError(f"{text!r} could be more than one date; write it like {first:%Y-%m-%d}")

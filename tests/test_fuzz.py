@@ -1,6 +1,7 @@
 """Seeded damage to each kind of file and text that the project parses: it gives a result, or a clear error."""
 
 from contextlib import suppress
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -14,9 +15,11 @@ from replay.ranges import narrowed, range_of
 from skill_store.errors import SkillwayError
 from skill_store.importers.formats import Reader, checked
 from skill_store.settings import Settings
-from skill_store.story.skill import read_skill
+from skill_store.story.skill import parse_skill, read_skill
 from skill_store.times import parse_time, stamp
 from skill_store.tools.actions import Action, Actions, read_tools_list, register
+from skill_store.tools.calls import Call
+from skill_store.tools.guard import Guard, Refused
 from tests.support import HOST_STORY, ROOT, call, recording, skill_text
 
 PIECES = [
@@ -125,3 +128,17 @@ def test_damaged_prose(edits):
 def test_a_page_keeps_its_text_past_a_stray_declaration_and_up_to_its_end(tmp_path):
     (path := tmp_path / "saved.html").write_text("<![if !lists]>1. <![endif]><![ odd ]>Ask <![x]>AT&T")
     assert [each.text for each in knowledge(path).passages] == ["1. Ask AT&T"]
+
+
+def test_a_time_with_a_huge_number_is_not_a_time():
+    with pytest.raises(ValueError, match="is not a time"):
+        parse_time(f"20:{'9' * 30}26年2月20日")
+
+
+@pytest.mark.parametrize("schema", [{"properties": []}, {"properties": "a"}, {"properties": 1}, {"required": True}])
+def test_a_broken_schema_refuses_its_own_tool_and_says_so(schema):
+    actions = Actions([Action(tool="look", effect="read", input_schema=schema)])
+    toolbox = SimpleNamespace(describe=lambda: {"look": {"inputSchema": schema}})
+    parse_skill(skill_text("steps: [{a: {call: look, args: {n: 1}}}, conclude: {cause: x}]"), "SKILL.md", actions)
+    with pytest.raises(Refused, match="the schema of look"):
+        Guard(actions, toolbox, Settings().limits, None).check(Call("look", {"n": 1}))

@@ -116,7 +116,7 @@ class _Html(HTMLParser):
 
     def parse_marked_section(self, i: int, report: int = 1) -> int:
         """To a browser, `<![` opens a comment. The base class raises at all but a few words after it."""
-        return self.parse_bogus_comment(i)  # type: ignore[attr-defined, no-any-return]
+        return self.parse_bogus_comment(i)
 
     def handle_data(self, data: str) -> None:
         if not self.cdata_elem:

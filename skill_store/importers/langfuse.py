@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from pydantic_core import from_json
-
+from skill_store.halves import read_json
 from skill_store.importers.events import scalars, verdict_of
 from skill_store.importers.otlp import Span, seconds
 
@@ -14,7 +13,7 @@ def _decoded(value: Any) -> Any:
     """Inputs and outputs may be JSON text, even twice over."""
     with suppress(ValueError):
         while isinstance(value, str) and value[:1] in ('"', "{", "["):
-            value = from_json(value)
+            value = read_json(value.encode())
     return value
 
 

@@ -15,7 +15,8 @@ from pathlib import Path
 from typing import IO, Any
 
 import zstandard
-from pydantic_core import from_json
+
+from skill_store.halves import read_json
 
 MAX_CHARACTERS = 256 * 2**20
 """Of one line, or of a document that is not JSON Lines."""
@@ -57,7 +58,7 @@ def _text(raw: Any) -> IO[str]:
 
 def _line(text: str, place: str) -> tuple[str, Any] | Problem:
     try:
-        return place, from_json(text.lstrip("\ufeff").encode())
+        return place, read_json(text.lstrip("\ufeff").encode())
     except UnicodeEncodeError:
         return Problem(place, "not UTF-8 text; save the file as UTF-8")
     except ValueError as error:

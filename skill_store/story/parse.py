@@ -173,9 +173,10 @@ class _Parser:
         if self.known:
             if not (action := self.known.get(tool)):
                 self.fail(body, "call", f"{tool!r} is not in the action catalog. {suggest(tool, self.known)}")
-            if missing := [key for key in action.input_schema.get("required", []) if key not in args]:
+            required, takes = action.input_schema.get("required"), action.input_schema.get("properties")
+            if isinstance(required, list) and (missing := [key for key in required if str(key) not in args]):
                 self.fail(body, "call", f"{tool} needs the argument {missing[0]!r}. Add it under `args:`.")
-            if (takes := action.input_schema.get("properties")) and not action.input_schema.get("additionalProperties"):
+            if takes and isinstance(takes, dict) and not action.input_schema.get("additionalProperties"):
                 self.only(args, takes) if isinstance(args, Located) else None
             if (
                 self.in_trigger

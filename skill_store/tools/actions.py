@@ -24,6 +24,12 @@ _REPLACED = {"input_schema", "effect", "read_only"}
 _COMMENT = re.compile(r"<!--.*?-->", re.DOTALL)
 
 
+def properties(schema: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    """The inputs that a schema describes. The guard refuses a call whose schema is broken, and says why."""
+    found = schema.get("properties")
+    return {name: spec for name, spec in found.items() if isinstance(spec, dict)} if isinstance(found, dict) else {}
+
+
 class Action(BaseModel):
     model_config = ConfigDict(extra="forbid", populate_by_name=True, coerce_numbers_to_str=True)
 
@@ -58,18 +64,12 @@ class Action(BaseModel):
 
     @cached_property
     def defaults(self) -> Args:
-        properties = self.input_schema.get("properties", {})
-        return {
-            name: spec["default"] for name, spec in properties.items() if isinstance(spec, dict) and "default" in spec
-        }
+        return {name: spec["default"] for name, spec in properties(self.input_schema).items() if "default" in spec}
 
     @cached_property
     def inputs(self) -> dict[str, dict[str, Any]]:
         """Each input's schema, the required ones first."""
-        described = {
-            name: spec for name, spec in self.input_schema.get("properties", {}).items() if isinstance(spec, dict)
-        }
-        return {name: {} for name in self.required_inputs} | described
+        return {name: {} for name in self.required_inputs} | properties(self.input_schema)
 
     def as_read(self, args: Args) -> Args | None:
         """None if the call may write. A command that fits a template comes back in the template's own spelling."""

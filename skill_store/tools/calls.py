@@ -5,7 +5,7 @@ from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from pydantic_core import from_json
+from skill_store.halves import read_json
 
 Args = dict[str, Any]
 
@@ -69,7 +69,7 @@ def parsed(output: Any) -> Any:
     """JSON is the same to a Story whether it arrives structured or as text."""
     if isinstance(output, str) and output.lstrip()[:1] in ("{", "["):
         try:
-            return from_json(output)
+            return read_json(output.encode(errors="backslashreplace"))
         except ValueError:
             pass
     return output

@@ -9,7 +9,7 @@ from typing import Any
 from pydantic_core import to_json
 
 from skill_store.settings import Limits
-from skill_store.tools.actions import Action, Actions
+from skill_store.tools.actions import Action, Actions, properties
 from skill_store.tools.calls import Args, Call, CallFailed, Context, Toolbox
 
 
@@ -63,10 +63,10 @@ class Guard:
 
     def typed(self, call: Call) -> Args:
         """Inputs arrive as text and ids as numbers; each becomes what the schema asks for, where that loses nothing."""
-        properties = self.toolbox.describe().get(call.tool, {}).get("inputSchema", {}).get("properties", {})
+        inputs = properties(self.toolbox.describe().get(call.tool, {}).get("inputSchema") or {})
         typed = {name: value for name, value in call.args.items() if value is not None}
         for name, value in typed.items():
-            wanted = spec.get("type") if isinstance(spec := properties.get(name), dict) else None
+            wanted = inputs.get(name, {}).get("type")
             if wanted == "string" and type(value) is int:
                 typed[name] = str(value)
             elif wanted in ("integer", "number", "boolean") and isinstance(value, str):

@@ -11,12 +11,12 @@ from fastapi import APIRouter, Body, Depends, HTTPException, Request, Response
 from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
 from pydantic import BaseModel, Field
-from pydantic_core import from_json
 from starlette.concurrency import run_in_threadpool
 
 from agent.agent import decide
 from skill_store.cases.labels import add_verdict
 from skill_store.cases.model import Case, Verdict
+from skill_store.halves import read_json
 from skill_store.importers.importing import store_cases
 from skill_store.importers.otlp import Span, spans_in
 from skill_store.importers.receiver import receive_spans
@@ -38,7 +38,7 @@ class _Request(Request):
     async def json(self) -> Any:
         """By the store's own parser, so that what it could not read back is refused here."""
         try:
-            return from_json((await self.body()).removeprefix(BOM_UTF8))
+            return read_json((await self.body()).removeprefix(BOM_UTF8))
         except ValueError as error:
             raise HTTPException(422, f"The body is not JSON: {error}") from error
 
@@ -168,7 +168,7 @@ def _decoded(body: bytes, kind: str, encoding: str) -> list[Span]:
                     f"The body is cut short, or unpacks to over {MAX_BODY // 2**20} MB.",
                 )
         return list(
-            spans_in(MessageToDict(ExportTraceServiceRequest.FromString(body)) if kind == PROTOBUF else from_json(body))
+            spans_in(MessageToDict(ExportTraceServiceRequest.FromString(body)) if kind == PROTOBUF else read_json(body))
         )
     except (zlib.error, DecodeError, ValueError, KeyError, TypeError, AttributeError) as error:
         raise HTTPException(400, f"Not an OTLP trace export: {error}") from error
