@@ -6,8 +6,8 @@ The runs have rewards and no causes. So that the learner has something to conclu
 is labelled with the first writing tool that it called.
 """
 
+import argparse
 import json
-import sys
 from collections import Counter
 from pathlib import Path
 from typing import Any
@@ -76,5 +76,11 @@ def measure(path: Path) -> dict[str, Any]:
     }
 
 
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("runs", type=Path)
+    print(json.dumps(measure(parser.parse_args().runs), indent=1))
+
+
 if __name__ == "__main__":
-    print(json.dumps(measure(Path(sys.argv[1])), indent=1))
+    main()

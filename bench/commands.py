@@ -39,9 +39,12 @@ def main() -> None:
         parses.append(time.perf_counter() - start)
     parse, python = min(parses), seconds("-c", "import typer", times=7)
     with tempfile.TemporaryDirectory() as folder:
-        os.environ["SKILLWAY_HOME"] = folder
-        rows = {"`import`": skillway("import", options.cases, "--tools", options.tools)}
-        size = sum(path.stat().st_size for path in Path(folder).rglob("*"))
+        imports = []
+        for home in (Path(folder, str(n)) for n in range(len(parses))):
+            os.environ["SKILLWAY_HOME"] = str(home)
+            imports.append(skillway("import", options.cases, "--tools", options.tools))
+        rows = {"`import`": min(imports)}
+        size = sum(path.stat().st_size for path in home.rglob("*"))
         last = max(case.time for case in Workspace().store.load(ids, recorded=False) if case.time)
         rows["`evolve`"] = skillway("evolve", "--as-of", stamp(last))
         rows["`replay --cases`"] = skillway("replay", "--cases", options.cases)

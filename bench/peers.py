@@ -6,6 +6,7 @@ Each peer runs the Story's logic as hand-written Python. Traced runs commit once
 The two sides take turns, and each one's best round counts.
 """
 
+import argparse
 import os
 import sqlite3
 import tempfile
@@ -175,6 +176,7 @@ def pairs(load: Workload) -> Iterator[tuple[str, Job, Job]]:
 
 
 def main() -> None:
+    argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter).parse_args()
     os.environ.update(
         MLFLOW_DISABLE_TELEMETRY="true", MLFLOW_ENABLE_ASYNC_TRACE_LOGGING="false", LANGSMITH_TRACING="false"
     )

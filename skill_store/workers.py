@@ -17,6 +17,7 @@ from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future
 from contextlib import ExitStack
 from functools import cache, partial
 from itertools import chain, islice
+from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from skill_store.errors import SkillwayError
@@ -25,6 +26,8 @@ T = TypeVar("T")
 R = TypeVar("R")
 PATIENCE = 1.0
 """Starting processes takes about half a second, so a job first works this many seconds alone."""
+LARGE_BYTES = 32 * 2**20
+"""Files of this size take longer than that, and need no trial."""
 CONNECT_SECONDS = 10
 STALLED_SECONDS = 60
 
@@ -81,6 +84,11 @@ class Workers:
     def __exit__(self, *_: object) -> None:
         self._stack.close()
 
+    def expect(self, files: Iterable[Path]) -> None:
+        """Start without delay, if the job is to read large files."""
+        if sum(file.stat().st_size for file in files if file.is_file()) >= LARGE_BYTES:
+            self._born -= PATIENCE
+
     def _connect(self, address: str) -> None:
         try:
             from distributed import Client
@@ -107,6 +115,7 @@ class Workers:
         if "PYTHONSAFEPATH" not in os.environ:  # or a worker would import a `random.py` from the user's folder
             os.environ["PYTHONSAFEPATH"] = "1"
             self._stack.callback(os.environ.pop, "PYTHONSAFEPATH")
+        warnings.filterwarnings("ignore", "A worker was restarted")  # loky renews one that has grown; no work is lost
         try:
             pool = loky.ProcessPoolExecutor(self._cores, initializer=_serve, initargs=(os.getpid(),))
         except (OSError, NotImplementedError):  # a sandbox with no shared memory

@@ -43,6 +43,7 @@ def import_(
         register(workspace.actions_file, actions)
         warn(f"Registered {len(actions)} tools in {workspace.actions_file}.")
     with workspace.workers() as workers:
+        workers.expect(files or ())
         done = store_cases(workspace, reader.read(files or ()), lambda count: warn(f"{count:,} cases…"), workers)
     drafted = done.tools.draft(workspace, reader.tools)
     for problem in done.problems[:MAX_PROBLEMS_SHOWN]:

@@ -96,6 +96,7 @@ def replay(
         return
     with workspace.workers(scheduler) as workers:
         if file:
+            workers.expect([file])
             _say_rows(replay_file(file, skills, workspace, workers), as_json)
         else:
             selection, window = _selected(workspace, as_of, days)

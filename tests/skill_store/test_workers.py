@@ -67,6 +67,14 @@ def test_a_short_job_starts_no_process():
         assert set(two.map(lambda _: os.getpid(), range(9))) == {os.getpid()}
 
 
+def test_a_job_on_a_large_file_starts_them_at_once(tmp_path):
+    with (path := tmp_path / "large").open("wb") as file:
+        file.truncate(workers.LARGE_BYTES)
+    with Workers(2) as two:
+        two.expect([tmp_path / "absent", path])
+        assert os.getpid() not in set(two.map(lambda _: os.getpid(), range(9)))
+
+
 def test_items_are_taken_only_a_little_ahead(cores):
     items = iter(range(1000))
     assert next(cores.map(str, items)) == "0" and next(items) < 10
