@@ -34,6 +34,7 @@ class Agent:
     def __exit__(self, *_: object) -> None:
         self.desk.close()
         self.tools.close()
+        self.library.index.db.close()
 
     def ask(
         self,

@@ -3,9 +3,11 @@
 A commit here is durable before it returns. Any number of processes may use it at once.
 """
 
+import os
 import sqlite3
+import sys
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -59,6 +61,17 @@ def refuse_newer(path: Path, found: int, known: int) -> None:
         raise SkillwayError(f"{path} has format {found}, and this Skillway knows up to {known}. Upgrade Skillway.")
 
 
+class _Closer:
+    """A connection refers to itself, so its files would stay open until the garbage collector came."""
+
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db, self._process = db, os.getpid()
+
+    def __del__(self, exiting: Callable[[], bool] = sys.is_finalizing) -> None:
+        if not exiting() and os.getpid() == self._process:  # at exit or a fork, its thread may be halted inside it
+            self._db.close()
+
+
 class State:
     """One connection per thread. With `create` false, a file that is absent reads as empty and is not made."""
 
@@ -70,7 +83,8 @@ class State:
     @property
     def _db(self) -> sqlite3.Connection:
         if not hasattr(self._local, "db"):
-            db = sqlite3.connect(self._target, timeout=60, isolation_level=None)
+            db = sqlite3.connect(self._target, timeout=60, isolation_level=None, check_same_thread=False)
+            self._local.closer = _Closer(db)
             db.row_factory = sqlite3.Row
             version = db.execute("PRAGMA user_version").fetchone()[0]
             refuse_newer(self.path, version, len(self._migrations))
@@ -98,6 +112,10 @@ class State:
 
     def run(self, sql: str, *values: Any) -> list[sqlite3.Row]:
         return self._db.execute(sql, values).fetchall()
+
+    def close(self) -> None:
+        """Close every thread's connection. A later use opens one anew."""
+        self._local = threading.local()
 
     def shrink(self) -> None:
         """Give the space of deleted rows back."""

@@ -5,7 +5,6 @@ import inspect
 import sys
 from collections.abc import Callable, Iterable, Mapping
 from contextvars import ContextVar
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +25,6 @@ def call_context() -> Context:
     return _context.get()
 
 
-@lru_cache(1024)
 def _described(name: str, function: Any) -> dict[str, Any]:
     try:
         schema = TypeAdapter(function).json_schema()

@@ -1,8 +1,12 @@
+import gc
 import subprocess
 import sys
+import threading
 
+import psutil
 import pytest
 
+from agent.agent import Agent
 from skill_store import Skillway, call_context
 from skill_store.tools.actions import Action, Actions, register
 from skillway.sandbox.history import question
@@ -85,3 +89,26 @@ def test_registering_again_keeps_what_the_team_wrote(tmp_path):
         ["a"],
     )
     assert look.guidance.startswith("Our words.")
+
+
+def test_threads_and_agents_that_come_and_go_leave_no_file_open(shop):
+    def opened():
+        return sum(file.path.startswith(str(shop.home)) for file in psutil.Process().open_files())
+
+    def come_and_go():
+        (thread := threading.Thread(target=kept.highway, args=[question(192)])).start()
+        thread.join()
+        Skillway(tools=READS).highway(question(192))
+        with Agent(shop):
+            pass
+
+    kept = Skillway(tools=READS)
+    gc.disable()  # a server's collector seldom runs
+    try:
+        come_and_go()
+        before = opened()
+        for _ in range(20):
+            come_and_go()
+        assert opened() <= before + 4
+    finally:
+        gc.enable()
