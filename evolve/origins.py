@@ -12,6 +12,7 @@ from evolve.pool import Pool, Source
 from evolve.vocabulary import TOKEN
 from skill_store.story import views
 from skill_store.story.expressions import join_pieces, literal, placeholder
+from skill_store.story.order import sorted_keys
 from skill_store.story.syntax import field, quoted
 from skill_store.text import STOP_WORDS
 
@@ -28,7 +29,7 @@ def direct(value: Any, expression: str) -> Iterator[tuple[str, Any]]:
     while found:
         expression, value = found.popleft()
         if isinstance(value, dict):
-            found.extend((field(expression, key), value[key]) for key in sorted(value))
+            found.extend((field(expression, key), value[key]) for key in sorted_keys(value))
         else:
             yield expression, value
 

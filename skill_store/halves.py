@@ -21,4 +21,6 @@ def read_json(data: bytes) -> Any:
     try:
         return from_json(data)
     except ValueError:
+        if not re.search(rb"\\u[dD]", data):
+            raise
         return from_json(_ESCAPE.sub(lambda escape: rb"\ufffd" if escape[1] else escape[0], data))

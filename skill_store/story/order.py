@@ -1,23 +1,21 @@
 """One order for a map's keys. CEL's own differs from process to process, and so would a replay and a night."""
 
 import re
+from functools import partial
 from typing import Any
 
 from skill_store.story.syntax import STRING
 
 _TOKEN = re.compile(rf"(?P<loop>\.\s*(?:map|filter)\s*\()|(?P<operand>{STRING}|(?!in\b)\w+|\.)|(?P<comment>//.*)|in|\S")
-_NESTING = (dict, list)
-
-
-def sorted_keys(value: dict[Any, Any]) -> list[Any]:
-    return sorted(value, key=str)
+NESTING = (dict, list)
+sorted_keys = partial(sorted, key=str)
 
 
 def in_order(value: Any) -> Any:
     """The value with the keys of each map in it sorted."""
     if isinstance(value, list):
-        return [in_order(held) if isinstance(held, _NESTING) else held for held in value]
-    return {key: in_order(held) if isinstance(held := value[key], _NESTING) else held for key in sorted_keys(value)}
+        return [in_order(held) if isinstance(held, NESTING) else held for held in value]
+    return {key: in_order(held) if isinstance(held := value[key], NESTING) else held for key in sorted_keys(value)}
 
 
 def with_ordered_loops(text: str) -> str:

@@ -15,6 +15,7 @@ import yaml
 from pydantic_core import to_jsonable_python
 
 from skill_store.files import yaml_documents
+from skill_store.story.order import NESTING, sorted_keys
 from skill_store.times import parse_time, stamp
 
 NUMBER = r"-?\d+(?:\.\d+)?"
@@ -28,7 +29,6 @@ _RULE = re.compile(r"[\s|+:=─-]*")
 _FIELD = re.compile(r"( *(?:- +)*)([^\s:：#\-][^:：\n]{0,60}?)(?::(?: +|\t+|$)|：)(.*)")
 _TOKEN = r"""[ \t"'=:：]*([^\s"',;()\[\]{}，。]+)"""
 _PREAMBLE_LINES = 3
-_NESTING = (dict, list)
 
 
 def leaves(value: Any) -> list[tuple[Path, Any]]:
@@ -40,8 +40,8 @@ def leaves(value: Any) -> list[tuple[Path, Any]]:
 
 def _add_leaves(value: Any, path: Path, found: list[tuple[Path, Any]]) -> None:
     if isinstance(value, dict):
-        for key in sorted(value, key=str):
-            if isinstance(held := value[key], _NESTING):
+        for key in sorted_keys(value):
+            if isinstance(held := value[key], NESTING):
                 _add_leaves(held, (*path, str(key)), found)
             else:
                 found.append(((*path, str(key)), held))
@@ -134,7 +134,7 @@ def regex(pattern: str) -> Any:
 
 def part(value: Any, separator: str, start: int, stop: int) -> str:
     """Some pieces of a value, counted as in a Python slice. A stop of 0 means to the end."""
-    text = text_of(value) if isinstance(value, _NESTING) else str(value)
+    text = text_of(value) if isinstance(value, NESTING) else str(value)
     if not (pieces := text.split(separator)[start : stop or None]):
         raise ValueError("the value has too few parts")
     return separator.join(pieces)

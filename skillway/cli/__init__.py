@@ -40,9 +40,11 @@ def main() -> None:
     except sqlite3.DatabaseError as error:
         warn(f"error: the workspace's inbox.sqlite cannot be used: {error}")
     except Exception as error:
+        from skill_store.halves import mended
+
         if type(error).__name__ in _STORAGE_FAULTS:  # by name, since importing duckdb takes long
             warn(f"error: the workspace's traces.duckdb cannot be used: {error}")
-        elif "surrogate" in str(error) and (odd := [arg for arg in sys.argv if not arg.isprintable()]):
+        elif "surrogate" in str(error) and (odd := [arg for arg in sys.argv if mended(arg) != arg]):
             warn(f"error: {odd[0]!a} is not UTF-8 text. Set your terminal to UTF-8.")
         else:
             raise

@@ -252,7 +252,7 @@ READS += ['"size" in x.a', "x.a.exists(k, k == 'size')", "x.a == x.size", "1 in 
 def test_a_condition_gives_the_same_though_only_the_fields_that_it_reads_are_passed(value, parts, operator):
     def result(text):
         try:
-            return evaluate(text, {"x": value})
+            return by_cel(text, {"x": value})
         except Stuck:
             return Stuck
 
