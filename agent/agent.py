@@ -1,4 +1,4 @@
-"""The run-time agent: a desk, the tools that it is connected to, and ATV if a model is set."""
+"""The run-time agent: a responder, the tools that it is connected to, and ATV if a model is set."""
 
 from dataclasses import asdict
 from typing import Any, Self
@@ -9,7 +9,7 @@ from agent.memory import DEFAULT_AGENT, Memory
 from agent.model import Model
 from agent.toolbox import Connected, Connection
 from skill_store.live.approvals import Approvals
-from skill_store.live.desk import Desk
+from skill_store.live.responder import Responder
 from skill_store.live.result import Result
 from skill_store.workspace import Workspace
 
@@ -26,13 +26,13 @@ class Agent:
         self.tools, self.memory = Connected(connection), Memory(workspace, name)
         self.library = Library(workspace, self.memory, self.tools)
         self.tools.add(self.library.toolbox)
-        self.desk = Desk(workspace, self.atv, asdict(connection), self.library.actions())
+        self.responder = Responder(workspace, self.atv, asdict(connection), self.library.actions())
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.desk.close()
+        self.responder.close()
         self.tools.close()
         self.library.index.db.close()
 
@@ -44,7 +44,7 @@ class Agent:
         user: str | None = None,
         role: str | None = None,
     ) -> Result:
-        return self.desk.ask(self.desk.open(question, inputs, self.tools, case, user, role))
+        return self.responder.ask(self.responder.open(question, inputs, self.tools, case, user, role))
 
 
 def decide(
@@ -70,4 +70,4 @@ def decide(
         )
     connection = connection or (Connection(kept["mcp"], tuple(kept["python"])) if kept else None)
     with Agent(workspace, connection if approve else Connection()) as agent:
-        return agent.desk.resume(approval, agent.tools)
+        return agent.responder.resume(approval, agent.tools)

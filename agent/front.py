@@ -23,7 +23,7 @@ class Front:
     """One host's connection. A case runs from `diagnose`, or a first call, to `conclude`, or a long silence."""
 
     def __init__(self, agent: Agent, user: str, role: str | None) -> None:
-        self._agent, self._desk, self._user, self._role = agent, agent.desk, user, role
+        self._agent, self._responder, self._user, self._role = agent, agent.responder, user, role
         self._live: LiveRun | None = None
         self._last = 0.0
         self._asked: dict[str, Approval] = {}
@@ -32,7 +32,7 @@ class Front:
     def _current(self) -> LiveRun:
         if not self._live or time.monotonic() - self._last > IDLE_SECONDS:
             self.finish()
-            self._live = self._desk.open(UNSTATED, {}, self._agent.tools, user=self._user, role=self._role)
+            self._live = self._responder.open(UNSTATED, {}, self._agent.tools, user=self._user, role=self._role)
         self._last, self._live.trace.run.path = time.monotonic(), ACTOR
         self._live.guard.actions = self._agent.workspace.actions
         self._live.guard.restart()  # the host bounds its own loop
@@ -43,15 +43,15 @@ class Front:
             if (live := self._live) is not None:
                 self._live, self._asked = None, {}
                 live.trace.commit(status="finished", **ending)
-                self._desk.shadow(live.trace, live.guard.toolbox, live.guard.context, skip=live.wrote)
+                self._responder.shadow(live.trace, live.guard.toolbox, live.guard.context, skip=live.wrote)
 
     def diagnose(self, question: str, inputs: dict[str, Any]) -> Result:
         with self._lock:
             self.finish()
-            live = self._desk.open(question, inputs, self._agent.tools, user=self._user, role=self._role)
-            result = self._desk.attend(live, lambda: self._desk.highway(live))
+            live = self._responder.open(question, inputs, self._agent.tools, user=self._user, role=self._role)
+            result = self._responder.attend(live, lambda: self._responder.highway(live))
             if result.path == "handover":  # the host goes on, in a run of its own that starts from Highway's steps
-                self._live, self._last = self._desk.follow(live), time.monotonic()
+                self._live, self._last = self._responder.follow(live), time.monotonic()
             return result
 
     def conclude(self, conclusion: dict[str, Any] | None, answer: str | None, question: str | None) -> str:
@@ -74,7 +74,9 @@ class Front:
             try:
                 step = live.make(hidden, ACTOR, approved)
             except NeedsApproval as wanted:
-                self._asked[repr(live.key(hidden))] = self._desk.request_approval(live, wanted.call, CALLER_MAKES_IT)
+                self._asked[repr(live.key(hidden))] = self._responder.request_approval(
+                    live, wanted.call, CALLER_MAKES_IT
+                )
                 return self.call(call)
             except LimitReached as reached:
                 raise CallFailed(str(reached)) from reached
@@ -85,7 +87,7 @@ class Front:
     def _approved(self, live: LiveRun, call: Call) -> bool:
         if not (asked := self._asked.get(key := repr(live.key(call)))):
             return False
-        if (approval := self._desk.approvals.get(asked.id)).status == "pending":
+        if (approval := self._responder.approvals.get(asked.id)).status == "pending":
             raise CallFailed(
                 f"{call.tool} is not declared read-only, so it was not called. It awaits approval {approval.id}; "
                 f"once a person has given that, make the same call again."
@@ -93,5 +95,5 @@ class Front:
         del self._asked[key]
         if approval.status != "approved":
             raise CallFailed(f"{approval.decided_by} refused this call.")
-        self._desk.approvals.claim(approval, live.trace)
+        self._responder.approvals.claim(approval, live.trace)
         return True

@@ -17,7 +17,7 @@ from mcp.client.streamable_http import streamable_http_client
 from pydantic import BaseModel, ValidationError
 
 from skill_store.errors import SkillwayError, explain
-from skill_store.files import read_text
+from skill_store.text.files import read_text
 from skill_store.tools.calls import Call, CallFailed, Context, parsed
 
 CONNECT_SECONDS = 30

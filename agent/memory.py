@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from skill_store.errors import NotFound, SkillwayError
-from skill_store.times import now, stamp
+from skill_store.text.times import now, stamp
 from skill_store.workspace import Workspace
 
 DEFAULT_AGENT = "default"

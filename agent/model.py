@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from skill_store.deadline import within
+from skill_store.concurrency.deadline import within
 from skill_store.settings import ModelSettings
 
 RETRY_SECONDS = (0.5, 2)

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Literal, get_args
 
 from skill_store.errors import SkillwayError, suggest
-from skill_store.files import read_text
 from skill_store.story.views import says
+from skill_store.text.files import read_text
 
 Intent = Literal["troubleshoot", "consult", "collect evidence", "assign responsibility"]
 INTENTS: tuple[Intent, ...] = get_args(Intent)

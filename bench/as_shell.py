@@ -24,7 +24,7 @@ from replay.submit import dispatcher
 from skill_store.cases.model import Case, Step
 from skill_store.importers.case_file import strictly
 from skill_store.importers.importing import store_cases
-from skill_store.text import words
+from skill_store.text.words import words
 from skill_store.workspace import Workspace
 
 SYNONYMS = {

@@ -13,7 +13,7 @@ import time
 from pathlib import Path
 
 from bench.process import skillway
-from skill_store.times import stamp
+from skill_store.text.times import stamp
 from skill_store.workspace import Workspace
 
 

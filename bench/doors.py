@@ -23,7 +23,7 @@ from bench.process import skillway as command
 from bench.site import serving
 from bench.synthetic import case_id, lines
 from skill_store import Skillway
-from skill_store.times import now
+from skill_store.text.times import now
 from skill_store.workspace import Workspace
 from skillway.sandbox.history import question
 from skillway.sandbox.tools import READS, find_request

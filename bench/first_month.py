@@ -19,7 +19,7 @@ from bench.team_wordings import WORDINGS
 from replay.recorded import Recording
 from replay.submit import dispatcher
 from skill_store.importers.case_file import strictly
-from skill_store.times import now
+from skill_store.text.times import now
 from skill_store.workspace import Workspace
 
 COMMANDS = [

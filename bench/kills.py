@@ -44,8 +44,8 @@ from replay.submit import gate_written, record
 from replay.window import Window
 from skill_store.errors import Conflict
 from skill_store.story.skill import parse_skill
-from skill_store.times import now
-from skill_store.workers import ALONE
+from skill_store.text.times import now
+from skill_store.concurrency.workers import ALONE
 from skill_store.workspace import Workspace
 workspace, window = Workspace(), Window(now(), 7)
 catalog, cases = workspace.catalog, load(workspace, select(workspace, window).window, window)

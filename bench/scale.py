@@ -15,7 +15,7 @@ from pathlib import Path
 
 from bench.process import Cost, skillway
 from bench.synthetic import case_id, lines
-from skill_store.times import now, stamp
+from skill_store.text.times import now, stamp
 
 WEEK = 1000
 

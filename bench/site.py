@@ -18,7 +18,7 @@ from statistics import median, quantiles
 import httpx
 
 from bench.synthetic import case_id, lines
-from skill_store.times import now
+from skill_store.text.times import now
 
 COMMAND = [sys.executable, "-m", "skillway"]
 

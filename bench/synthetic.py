@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from pydantic_core import to_json
 
 from skill_store.cases.model import digest
-from skill_store.times import stamp
+from skill_store.text.times import stamp
 from skillway.sandbox.history import history
 
 DAYS = 365

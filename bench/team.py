@@ -18,7 +18,7 @@ from openpyxl import Workbook
 
 from bench.team_wordings import EMPTY, FORMS, QUESTIONS, REMEDIES, WORDINGS
 from skill_store.importers.messages import read_log
-from skill_store.times import now, stamp
+from skill_store.text.times import now, stamp
 
 DAYS, LATER_DAYS, A_WEEK = 90, 30, 40
 SERVICES = ("cart", "checkout", "catalog", "ledger", "gateway", "mailer", "pricing", "reviews")

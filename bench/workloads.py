@@ -9,9 +9,9 @@ from typing import Any
 from evolve.job import evolve
 from skill_store import Skillway
 from skill_store.cases.model import Case
-from skill_store.files import write_text
 from skill_store.importers.importing import store_cases
-from skill_store.times import now
+from skill_store.text.files import write_text
+from skill_store.text.times import now
 from skill_store.workspace import Workspace
 from skillway.sandbox.history import history
 from skillway.sandbox.tools import READS

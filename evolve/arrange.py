@@ -11,7 +11,7 @@ from evolve.pool import Pool, Source
 from skill_store.story.expressions import join_pieces, pieces, rename_in
 from skill_store.story.language import CallStep, Conclude, HandOver, If, Pick, Step, Steps, Value
 from skill_store.story.syntax import all_of, operands, rename, variables
-from skill_store.text import words
+from skill_store.text.words import words
 
 LAST_RESORT = HandOver("the evidence fits no cause seen before")
 

@@ -15,10 +15,10 @@ from replay.history import OLDER_PER_CAUSE
 from replay.recorded import Recording, on_each
 from replay.submit import dispatcher
 from replay.window import Window
+from skill_store.concurrency.workers import ALONE, Workers
 from skill_store.settings import Settings
 from skill_store.story.dispatch import Dispatcher
 from skill_store.tools.actions import Actions
-from skill_store.workers import ALONE, Workers
 from skill_store.workspace import Workspace
 
 

@@ -16,7 +16,7 @@ from skill_store.story import views
 from skill_store.story.expressions import expressions_in, pieces
 from skill_store.story.language import CallStep
 from skill_store.story.syntax import quoted, variables
-from skill_store.text import stems
+from skill_store.text.words import stems
 from skill_store.tools.calls import parsed
 from skill_store.tools.commands import as_template
 

@@ -13,7 +13,7 @@ from math import floor, log10
 from operator import or_
 
 from evolve.bits import Mask, members
-from skill_store.text import stems
+from skill_store.text.words import stems
 
 NEGATION = 0.7
 AFFINITY = 0.3

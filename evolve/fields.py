@@ -14,7 +14,7 @@ from evolve.origins import direct, embedded
 from evolve.vocabulary import NAMING, Identifiers, is_code
 from skill_store.story import views
 from skill_store.story.syntax import quoted
-from skill_store.text import ALARM, stems
+from skill_store.text.words import ALARM, stems
 
 MAX_FIELDS = 300
 MAX_COMPARED = 30

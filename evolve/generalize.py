@@ -15,7 +15,7 @@ from evolve.pool import Pool, Source
 from replay.ranges import bounds
 from skill_store.story.expressions import expressions_in, pieces, sample
 from skill_store.story.language import CallStep, uses
-from skill_store.text import words
+from skill_store.text.words import words
 from skill_store.tools.actions import Actions
 from skill_store.tools.calls import Args
 from skill_store.tools.commands import canonical

@@ -20,7 +20,7 @@ from skill_store.cases.model import agrees
 from skill_store.story.expressions import Stuck, expressions_in, fill, literal
 from skill_store.story.language import CallStep, Pick
 from skill_store.story.syntax import variables
-from skill_store.text import stems
+from skill_store.text.words import stems
 
 MIN_SUPPORT = 2
 MAX_CONDITIONS = 4

@@ -18,10 +18,10 @@ from evolve.verdicts.causes import apply
 from replay.history import Selection, load, select
 from replay.window import Window
 from skill_store.cases.model import digest
-from skill_store.files import write_text
-from skill_store.forget import forget, older_than
-from skill_store.times import now, stamp
-from skill_store.workers import ALONE, Workers
+from skill_store.concurrency.workers import ALONE, Workers
+from skill_store.privacy.forget import forget, older_than
+from skill_store.text.files import write_text
+from skill_store.text.times import now, stamp
 from skill_store.workspace import Workspace
 
 

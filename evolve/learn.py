@@ -16,9 +16,9 @@ from evolve.symptoms import Symptom, symptoms
 from evolve.vocabulary import Identifiers
 from replay.recorded import Recording, on_each
 from replay.window import Window
+from skill_store.concurrency.workers import Workers
 from skill_store.story.dispatch import Dispatcher
 from skill_store.story.skill import Skill
-from skill_store.workers import Workers
 
 Progress = Callable[[str], None]
 MIN_LEFT = 2

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from evolve.pool import Source
 from skill_store.story.language import CallStep, Named, NoneOf, Pick, Story, renamed, variable_for
 from skill_store.story.words import condition
-from skill_store.text import words
+from skill_store.text.words import words
 
 
 class Namer:

@@ -21,13 +21,13 @@ from replay.window import Window
 from skill_store.catalog.catalog import Catalog, Entry
 from skill_store.catalog.diff import version_diff
 from skill_store.catalog.version import Version
+from skill_store.concurrency.workers import ALONE, Workers
 from skill_store.errors import Conflict, SkillwayError
 from skill_store.settings import Settings
 from skill_store.story.dispatch import Dispatcher
 from skill_store.story.skill import Skill, read_skill, write_skill
-from skill_store.times import stamp
+from skill_store.text.times import stamp
 from skill_store.tools.actions import Actions
-from skill_store.workers import ALONE, Workers
 
 AUTHOR = "night"
 _RESULTS: dict[str, Result] = {"active": "merged", "held": "held", "waiting": "waiting", "failed": "failed"}

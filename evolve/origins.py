@@ -14,7 +14,7 @@ from skill_store.story import views
 from skill_store.story.expressions import join_pieces, literal, placeholder
 from skill_store.story.order import sorted_keys
 from skill_store.story.syntax import field, quoted
-from skill_store.text import STOP_WORDS
+from skill_store.text.words import STOP_WORDS
 
 MAX_VALUE = 200
 MAX_ORIGINS = 12

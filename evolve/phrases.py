@@ -14,7 +14,7 @@ from evolve.vocabulary import NAMING, Identifiers, is_code
 from skill_store.story import views
 from skill_store.story.syntax import quoted
 from skill_store.story.views import ANY_NUMBER
-from skill_store.text import ALARM, STOP_WORDS, stems
+from skill_store.text.words import ALARM, STOP_WORDS, stems
 
 MAX_WORDS = 8
 MAX_LINES = 400

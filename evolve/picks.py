@@ -16,7 +16,7 @@ from evolve.vocabulary import TOKEN
 from skill_store.story import views
 from skill_store.story.language import Pick
 from skill_store.story.syntax import field, quoted
-from skill_store.text import stems, words
+from skill_store.text.words import stems, words
 
 MAX_ROWS = 300
 MAX_LISTS = 6

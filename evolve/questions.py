@@ -10,7 +10,7 @@ from evolve.vocabulary import TOKEN, Identifiers
 from skill_store.story.interpreter import from_question
 from skill_store.story.language import variable_for
 from skill_store.story.views import leaves, says
-from skill_store.text import STOP_WORDS
+from skill_store.text.words import STOP_WORDS
 
 MAX_ABOUT = 8
 MIN_QUESTIONS = 3

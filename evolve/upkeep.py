@@ -14,12 +14,12 @@ from replay.gate import Scored, above, branch_records, unseen
 from replay.recorded import Recording, on_each
 from replay.window import Window
 from skill_store.catalog.catalog import Catalog
+from skill_store.concurrency.workers import Workers
 from skill_store.settings import Settings
 from skill_store.story.dispatch import Dispatcher
 from skill_store.story.language import CallStep
 from skill_store.story.skill import Skill
 from skill_store.story.views import Path
-from skill_store.workers import Workers
 
 LATEST = 20
 DRIFT_CASES = 3

@@ -9,15 +9,15 @@ from typing import Any
 
 from replay.agreement import outcome
 from replay.recorded import RecordedTools, Recording
+from skill_store.concurrency.workers import Workers
 from skill_store.errors import SkillwayError
 from skill_store.importers.formats import Reader, cases_of, in_tasks
 from skill_store.importers.records import Problem
-from skill_store.redaction import Redactor
+from skill_store.privacy.redaction import Redactor
 from skill_store.settings import RedactionSettings
 from skill_store.story.dispatch import Dispatcher
 from skill_store.tools.actions import Actions
 from skill_store.tools.calls import Call
-from skill_store.workers import Workers
 from skill_store.workspace import Workspace
 
 

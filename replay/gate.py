@@ -12,11 +12,11 @@ from replay.recorded import Recording, on_each
 from skill_store.cases.model import digest
 from skill_store.catalog.remedies import general_remedy
 from skill_store.catalog.version import Counterexample, GateReport
+from skill_store.concurrency.workers import ALONE, Workers
 from skill_store.settings import GateSettings
 from skill_store.story.dispatch import Dispatcher
 from skill_store.story.language import Conclude, HandOver, Step, rewrite
 from skill_store.story.skill import Record, Skill, with_story
-from skill_store.workers import ALONE, Workers
 
 CHECKABLE = Fraction(4, 5)
 EXAMPLES = 3

@@ -11,9 +11,9 @@ from replay.window import Window
 from skill_store.cases.lookup import SELECT
 from skill_store.cases.model import digest
 from skill_store.cases.rows import Stored, assemble
-from skill_store.times import stamp
+from skill_store.concurrency.workers import ALONE, Workers
+from skill_store.text.times import stamp
 from skill_store.tools.actions import Actions
-from skill_store.workers import ALONE, Workers
 from skill_store.workspace import Workspace
 
 OLDER_PER_CAUSE = 40

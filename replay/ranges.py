@@ -8,7 +8,7 @@ from datetime import datetime
 from functools import lru_cache
 from typing import Any
 
-from skill_store.times import parse_time
+from skill_store.text.times import parse_time
 from skill_store.tools.actions import Actions
 from skill_store.tools.calls import Args, Call, parsed
 

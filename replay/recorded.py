@@ -9,12 +9,12 @@ from typing import Any, TypeVar
 
 from replay.ranges import narrowed, range_of
 from skill_store.cases.model import Case, Step
+from skill_store.concurrency.workers import Workers, batches
 from skill_store.story.dispatch import Answer, Dispatcher
 from skill_store.story.interpreter import Question
-from skill_store.times import now
+from skill_store.text.times import now
 from skill_store.tools.actions import Actions
 from skill_store.tools.calls import Args, Call, CallFailed, Unrecorded
-from skill_store.workers import Workers, batches
 
 Writes = tuple[Hashable, ...]
 R = TypeVar("R")

@@ -10,11 +10,11 @@ from replay.recorded import Recording, on_each
 from replay.window import Window
 from skill_store.catalog.catalog import Catalog
 from skill_store.catalog.version import Change, Lineage, Status, Version
+from skill_store.concurrency.workers import Workers
 from skill_store.settings import Settings
 from skill_store.story.dispatch import Dispatcher
 from skill_store.story.skill import Skill
-from skill_store.times import now, stamp
-from skill_store.workers import Workers
+from skill_store.text.times import now, stamp
 
 MAX_CHANGES = 100
 

@@ -8,8 +8,8 @@ import zstandard
 from replay.audit import broken_chains
 from skill_store.cases.lookup import CHAINS, SELECT
 from skill_store.cases.rows import Stored, unpack
+from skill_store.concurrency.workers import ALONE, Workers
 from skill_store.errors import SkillwayError
-from skill_store.workers import ALONE, Workers
 from skill_store.workspace import Workspace
 
 

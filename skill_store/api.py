@@ -9,7 +9,7 @@ from pydantic_core import to_jsonable_python
 
 from skill_store.cases.model import Case, Conclusion, Run
 from skill_store.errors import SkillwayError
-from skill_store.live.desk import Desk
+from skill_store.live.responder import Responder
 from skill_store.live.result import Result
 from skill_store.live.trace import Trace, new_case
 from skill_store.tools.actions import Action, register
@@ -62,7 +62,7 @@ class Skillway:
     def __init__(self, home: str | Path | None = None, tenant: str | None = None, tools: Tools = ()) -> None:
         """`tools` are what Highway and shadow runs may call, once `allow` has put them in the action catalog."""
         self._workspace = Workspace(home, tenant, create=True)
-        self._desk, self._tools = Desk(self._workspace), Functions(tools)
+        self._responder, self._tools = Responder(self._workspace), Functions(tools)
 
     def allow(self, tools: Tools, *, effect: Literal["read", "write"]) -> None:
         """Add functions to the action catalog. Reads run freely, and writes wait for approval."""
@@ -76,7 +76,7 @@ class Skillway:
         self, question: str, inputs: dict[str, Any] | None = None, *, user: str | None = None, role: str | None = None
     ) -> Result:
         """Answer with no model, or hand over with the calls made so far in `steps`."""
-        return self._desk.ask(self._desk.open(question, inputs, self._tools, user=user, role=role))
+        return self._responder.ask(self._responder.open(question, inputs, self._tools, user=user, role=role))
 
     @contextmanager
     def record(
@@ -107,7 +107,9 @@ class Skillway:
             trace.commit(status="interrupted")
             raise
         trace.commit(status="finished", **recorder.ending)
-        self._desk.shadow(trace, self._tools, Context(self._workspace.tenant, current_user(), str(trace.run.trace_id)))
+        self._responder.shadow(
+            trace, self._tools, Context(self._workspace.tenant, current_user(), str(trace.run.trace_id))
+        )
 
     def label(self, case: str, conclusion: Conclusion, *, by: str | None = None, remedy: str | None = None) -> None:
         """An expert's conclusion."""
@@ -133,10 +135,10 @@ class Skillway:
 
     def decide(self, approval: str, approve: bool, *, by: str | None = None, reason: str = "") -> Result:
         """Approve or refuse the call that a case waits for, and go on with the case."""
-        return self._desk.resume(
-            self._desk.approvals.decide(approval, approve, by or current_user(), reason), self._tools
+        return self._responder.resume(
+            self._responder.approvals.decide(approval, approve, by or current_user(), reason), self._tools
         )
 
     def close(self) -> None:
         """Wait for shadow runs."""
-        self._desk.close()
+        self._responder.close()

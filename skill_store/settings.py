@@ -6,7 +6,7 @@ from typing import Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from skill_store.errors import SkillwayError, explain
-from skill_store.files import Located, read_text, read_yaml
+from skill_store.text.files import Located, read_text, read_yaml
 
 
 class Section(BaseModel):

@@ -10,9 +10,9 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from skill_store.concurrency.workers import Workers
 from skill_store.errors import SkillwayError
-from skill_store.state import State
-from skill_store.workers import Workers
+from skill_store.storage.state import State
 
 if TYPE_CHECKING:
     from cryptography.fernet import Fernet
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from skill_store.cases.similar import SolvedCases
     from skill_store.cases.store import Store
     from skill_store.catalog.catalog import Catalog
-    from skill_store.redaction import Redactor
+    from skill_store.privacy.redaction import Redactor
     from skill_store.settings import Settings
     from skill_store.tools.actions import Actions
 
@@ -111,7 +111,7 @@ class Workspace:
         if not path.exists():
             with self.state.transaction():  # two first writers must end with one key
                 if not path.exists():
-                    from skill_store.files import write_text
+                    from skill_store.text.files import write_text
 
                     write_text(path, os.urandom(32).hex())
                     path.chmod(0o600)
@@ -142,6 +142,6 @@ class Workspace:
         return Workers(self.settings.workers.cores, scheduler)
 
     def redactor(self, pseudonyms: Iterable[str] = ()) -> Redactor:
-        from skill_store.redaction import Redactor
+        from skill_store.privacy.redaction import Redactor
 
         return Redactor(self.key, self.settings.redaction, pseudonyms)

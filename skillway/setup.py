@@ -4,8 +4,8 @@ import json
 import shutil
 import sys
 
-from skill_store.files import read_text, write_text
 from skill_store.settings import Settings
+from skill_store.text.files import read_text, write_text
 from skill_store.workspace import Workspace
 from skillway.resources import DATA, REFERENCES
 
@@ -34,7 +34,7 @@ def settings_template() -> str:
 def add_sandbox(workspace: Workspace, with_history: bool = True) -> None:
     """Connect the sandbox's tools over MCP, and store its synthetic history."""
     from skill_store.importers.importing import store_cases
-    from skill_store.times import now
+    from skill_store.text.times import now
     from skill_store.tools.actions import Action, register
     from skill_store.tools.functions import Functions
     from skillway.sandbox.history import history

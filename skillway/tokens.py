@@ -6,7 +6,7 @@ import sqlite3
 from typing import Any
 
 from skill_store.errors import Conflict, NotFound
-from skill_store.times import now, stamp
+from skill_store.text.times import now, stamp
 from skill_store.workspace import Workspace, current_user
 
 

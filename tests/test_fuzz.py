@@ -16,7 +16,7 @@ from skill_store.errors import SkillwayError
 from skill_store.importers.formats import Reader, checked
 from skill_store.settings import Settings
 from skill_store.story.skill import parse_skill, read_skill
-from skill_store.times import parse_time, stamp
+from skill_store.text.times import parse_time, stamp
 from skill_store.tools.actions import Action, Actions, read_tools_list, register
 from skill_store.tools.calls import Call
 from skill_store.tools.guard import Guard, Refused

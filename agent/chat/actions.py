@@ -12,7 +12,7 @@ from agent.knowledge.passages import query_terms
 from agent.references import Entry, listed
 from skill_store.cases.model import Step
 from skill_store.story.views import leaves, lines
-from skill_store.text import ALARM
+from skill_store.text.words import ALARM
 from skill_store.tools.actions import Action
 
 MAX_FINDINGS = 3

@@ -16,10 +16,10 @@ from agent.chat.wording import GO_ON, NO, STOP, YES
 from agent.chat.work import Work, shown
 from agent.prompt import cause_name, known_causes
 from skill_store.errors import SkillwayError
-from skill_store.files import write_text
 from skill_store.live.alerts import raise_alert
-from skill_store.live.desk import MAX_QUESTION
+from skill_store.live.responder import MAX_QUESTION
 from skill_store.live.run import NeedsApproval
+from skill_store.text.files import write_text
 from skill_store.tools.actions import Action, Actions, register
 from skill_store.tools.guard import LimitReached
 from skill_store.workspace import current_user

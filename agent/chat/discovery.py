@@ -10,7 +10,7 @@ from agent.chat.actions import shared_words
 from agent.chat.ticket import Ticket
 from agent.knowledge.library import SOURCE
 from skill_store.errors import SkillwayError
-from skill_store.files import read_text, read_yaml
+from skill_store.text.files import read_text, read_yaml
 from skill_store.tools.actions import Action
 from skill_store.tools.guard import Guard
 

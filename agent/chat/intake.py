@@ -9,7 +9,7 @@ from agent.chat.wording import spellings
 from agent.knowledge.source import FRAME
 from agent.references import INTENTS, Entry, Intent, intent_signals, products
 from skill_store.story.views import says
-from skill_store.text import is_greeting, words
+from skill_store.text.words import is_greeting, words
 from skill_store.tools.actions import Action
 
 _LABELS = {

@@ -20,7 +20,7 @@ class Session:
 
     def _attach(self, trace: Trace, ticket: Ticket) -> LiveRun:
         trace.run.path, trace.run.asked_by = CHAT, self.user
-        guard = self._agent.desk.guard(
+        guard = self._agent.responder.guard(
             self._agent.tools, Context(self._workspace.tenant, self.user, str(trace.run.trace_id), self._role)
         )
         guard.granted |= {fields["tool"]: Action.model_validate(fields) for fields in ticket.discovered}
@@ -53,21 +53,21 @@ class Session:
     def request_approval(self, ticket: Ticket, call: Call) -> str | None:
         """The approval's id, or None where a webhook has decided it already and the run has gone on."""
         assert self.live
-        approval = self._agent.desk.request_approval(self.live, call)
+        approval = self._agent.responder.request_approval(self.live, call)
         ticket.pending = approval.id
         return approval.id if approval.status == "pending" else None
 
     def decide(self, ticket: Ticket, approve: bool | None) -> Call | bool | None:
         """The call to make now; False if it was refused; True if someone else has made it; None while undecided."""
         assert self.live
-        desk = self._agent.desk
-        approval = desk.approvals.get(str(ticket.pending))
+        responder = self._agent.responder
+        approval = responder.approvals.get(str(ticket.pending))
         if approval.status == "pending":
             if approve is None:
                 return None
-            approval = desk.approvals.decide(approval.id, approve, self.user, "in the conversation")
+            approval = responder.approvals.decide(approval.id, approve, self.user, "in the conversation")
         try:
-            self.live = desk.reopen(approval, self._agent.tools)
+            self.live = responder.reopen(approval, self._agent.tools)
         except Conflict:
             self.resume(self.live.trace.case.id)
             return approval.status != "refused"

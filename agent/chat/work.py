@@ -75,7 +75,7 @@ class Work:
         if (inputs := as_json([ticket.inputs, ticket.direction])) != ticket.highway_tried:
             ticket.highway_tried = inputs
             self._case.trace.case.inputs = self._case.trace.case.inputs | ticket.inputs
-            result = self._agent.desk.highway(self._case)
+            result = self._agent.responder.highway(self._case)
             if result.conclusion and result.conclusion not in ticket.rejected:
                 return self._propose(result)
         if ticket.evidence_actions >= MAX_EVIDENCE_ACTIONS:
@@ -267,7 +267,7 @@ class Work:
 
     def approved(self, answer: bool | None, said: str | None = None) -> str:
         """Go on from a call that waited for approval, if it has been decided here or elsewhere."""
-        ticket, approval = self._ticket, self._agent.desk.approvals.get(str(self._ticket.pending))
+        ticket, approval = self._ticket, self._agent.responder.approvals.get(str(self._ticket.pending))
         decision = self._session.decide(ticket, answer)
         if said:
             self._case.trace.add(self._session.user, user=said)

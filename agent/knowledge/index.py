@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 from agent.knowledge.passages import Passage, names, searchable
 from skill_store.cases.model import digest
 from skill_store.errors import SkillwayError
-from skill_store.files import replacing
-from skill_store.state import State
+from skill_store.storage.state import State
+from skill_store.text.files import replacing
 from skill_store.workspace import Workspace
 
 if TYPE_CHECKING:

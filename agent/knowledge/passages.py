@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal
 
-from skill_store.text import STOP_WORDS, words
+from skill_store.text.words import STOP_WORDS, words
 
 Level = Literal["line", "overview", "full"]
 LENGTHS: dict[Level, int] = {"line": 140, "overview": 500, "full": 10**9}

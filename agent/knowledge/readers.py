@@ -17,8 +17,8 @@ from markdown_it import MarkdownIt
 from agent.knowledge.passages import Passage
 from skill_store.cases.model import digest
 from skill_store.errors import SkillwayError
-from skill_store.files import read_text
-from skill_store.sheets import SHEETS, read_sheets
+from skill_store.text.files import read_text
+from skill_store.text.sheets import SHEETS, read_sheets
 
 DOCUMENTS = (".md", ".markdown", ".mdx", ".txt", ".rst", ".html", ".htm", ".pdf")
 CODE = tuple(

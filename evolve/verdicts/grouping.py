@@ -11,7 +11,7 @@ from collections.abc import Mapping, Sequence
 from evolve.vocabulary import TOKEN
 from skill_store.cases.model import Case
 from skill_store.story.views import text_of
-from skill_store.text import stems, words
+from skill_store.text.words import stems, words
 from skill_store.tools.calls import parsed
 
 Seen = Mapping[str, Sequence[frozenset[str]]]

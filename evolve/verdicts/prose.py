@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from evolve.vocabulary import NAMING, TOKEN
 from skill_store.cases.model import Case
 from skill_store.story.views import leaves, table
-from skill_store.text import STOP_WORDS
+from skill_store.text.words import STOP_WORDS
 from skill_store.tools.calls import parsed
 
 _BREAK = re.compile(

@@ -10,8 +10,8 @@ from evolve.verdicts.join import Join, Traces, key_of
 from skill_store.cases.model import Case, Step, Verdict
 from skill_store.cases.rows import Rows, case_row, case_rows, verdict_row
 from skill_store.errors import SkillwayError, suggest
-from skill_store.sheets import Sheet, read_sheets
-from skill_store.times import parse_time
+from skill_store.text.sheets import Sheet, read_sheets
+from skill_store.text.times import parse_time
 from skill_store.workspace import Workspace
 
 _CAUSE = r"(root.?)?cause|rca|diagnosis|verdict|根因|(根本|问题|故障)?原因"

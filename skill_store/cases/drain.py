@@ -15,7 +15,7 @@ from pydantic_core import from_json, to_json
 from skill_store.cases.model import digest
 from skill_store.cases.rows import Row, pack, unpack
 from skill_store.cases.schema import COLUMNS, KEYS
-from skill_store.state import State
+from skill_store.storage.state import State
 
 BATCH_ENTRIES = 20_000
 BATCH_BYTES = 32 * 2**20

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pydantic_core import to_json
 
 from skill_store.cases.rows import Rows
-from skill_store.state import State
+from skill_store.storage.state import State
 
 
 class Inbox:

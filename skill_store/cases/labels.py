@@ -8,7 +8,7 @@ from pydantic import ValidationError
 from skill_store.cases.model import Case, Verdict
 from skill_store.cases.rows import Rows, case_row, verdict_row
 from skill_store.errors import NotFound, SkillwayError, explain, suggest
-from skill_store.times import now
+from skill_store.text.times import now
 from skill_store.workspace import Workspace
 
 

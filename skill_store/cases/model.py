@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from skill_store.times import Time
+from skill_store.text.times import Time
 
 Conclusion = dict[str, Any]
 Status = Literal["finished", "running", "awaiting approval", "handed over", "interrupted", "failed"]

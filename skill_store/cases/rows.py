@@ -15,7 +15,7 @@ from pydantic_core import from_json, to_json
 
 from skill_store.cases.model import Case, Run, Step, Verdict, digest
 from skill_store.cases.schema import COUNTS
-from skill_store.times import now, stamp
+from skill_store.text.times import now, stamp
 from skill_store.tools.calls import parsed
 
 _TIMEOUT = re.compile(r"(?i)no answer within|timed? ?out")

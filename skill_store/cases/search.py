@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from skill_store.cases.store import Store
-from skill_store.times import stamp
+from skill_store.text.times import stamp
 
 _MATCHING = """SELECT id, time, question, conclusion FROM cases
     WHERE ($1::TEXT IS NULL OR contains(lower(concat_ws(' ', id, question, conclusion)), lower($1)))

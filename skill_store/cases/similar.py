@@ -14,7 +14,7 @@ from skill_store.cases.model import Case, Step
 from skill_store.cases.search import find_cases
 from skill_store.cases.store import Store
 from skill_store.story.views import text_of
-from skill_store.text import STOP_WORDS, words
+from skill_store.text.words import STOP_WORDS, words
 
 POOL = 500
 MAX_OUTPUT = 6000

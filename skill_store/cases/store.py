@@ -22,11 +22,11 @@ from skill_store.cases.lookup import BATCH, CHAINS, SELECT, fetch, locate
 from skill_store.cases.model import Case
 from skill_store.cases.rows import Stored, assemble
 from skill_store.cases.schema import COLUMNS, LISTED, MIGRATIONS, RECORDED_VIEW, VIEWS
+from skill_store.concurrency.workers import batches
 from skill_store.errors import NotFound, SkillwayError
-from skill_store.files import replacing
-from skill_store.state import State, refuse_newer
-from skill_store.times import stamp
-from skill_store.workers import batches
+from skill_store.storage.state import State, refuse_newer
+from skill_store.text.files import replacing
+from skill_store.text.times import stamp
 
 SQL_SECONDS = 30
 SQL_ROWS = 100_000

@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any
 
 from skill_store.catalog.version import Status, Version
 from skill_store.errors import Conflict, NotFound, SkillwayError, suggest
-from skill_store.state import State
-from skill_store.times import now, stamp
+from skill_store.storage.state import State
+from skill_store.text.times import now, stamp
 
 if TYPE_CHECKING:
     from skill_store.story.skill import Record, Skill
@@ -322,7 +322,7 @@ class Catalog:
 
     def check_out(self, name: str) -> None:
         """Bring the working copy in line with the active version, unless it holds a person's own work."""
-        from skill_store.files import write_text
+        from skill_store.text.files import write_text
 
         path, active = self.folder / name / "SKILL.md", self.entry(name).active
         if path.exists():

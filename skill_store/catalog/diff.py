@@ -3,7 +3,7 @@
 from difflib import unified_diff
 
 from skill_store.catalog.catalog import Catalog
-from skill_store.files import read_text
+from skill_store.text.files import read_text
 
 
 def version_diff(catalog: Catalog, name: str, old: str | None = None, new: str | None = None) -> list[str]:

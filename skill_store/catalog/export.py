@@ -10,8 +10,8 @@ from pathlib import Path
 
 from skill_store.catalog.catalog import Catalog
 from skill_store.errors import SkillwayError
-from skill_store.files import read_text, write_text
 from skill_store.story.skill import SKILL_NAME, Skill, file_digest, read_skill
+from skill_store.text.files import read_text, write_text
 from skill_store.tools.actions import Actions
 
 LIST = ".skillway-export.json"

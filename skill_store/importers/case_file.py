@@ -8,9 +8,9 @@ from pydantic_core import to_json
 
 from skill_store.cases.model import Case
 from skill_store.errors import SkillwayError
-from skill_store.files import replacing
 from skill_store.importers.formats import Item, Reader, checked
 from skill_store.importers.records import OPENERS, Problem
+from skill_store.text.files import replacing
 
 
 def write_cases(path: Path, cases: Iterable[Case]) -> None:

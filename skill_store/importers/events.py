@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from skill_store.cases.model import Case
-from skill_store.text import is_greeting
+from skill_store.text.words import is_greeting
 from skill_store.tools.calls import parsed
 
 _TEXT_PARTS = ("text", "input_text", "output_text")

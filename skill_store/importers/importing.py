@@ -10,13 +10,13 @@ from typing import NamedTuple
 from skill_store.cases.model import Case
 from skill_store.cases.rows import Rows, case_rows
 from skill_store.cases.schema import LISTED
+from skill_store.concurrency.workers import ALONE, Workers
 from skill_store.errors import SkillwayError
 from skill_store.importers.formats import TASK_BYTES, Item, cases_of, in_tasks
 from skill_store.importers.records import Problem
-from skill_store.redaction import Redactor
+from skill_store.privacy.redaction import Redactor
 from skill_store.settings import RedactionSettings
 from skill_store.tools.drafting import ToolsMet
-from skill_store.workers import ALONE, Workers
 from skill_store.workspace import Workspace
 
 BATCH_CASES = 5_000

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from skill_store.halves import read_json
 from skill_store.importers.events import scalars, verdict_of
 from skill_store.importers.otlp import Span, seconds
+from skill_store.text.surrogates import read_json
 
 
 def _decoded(value: Any) -> Any:

@@ -15,8 +15,8 @@ from skill_store.cases.rows import case_rows
 from skill_store.importers.importing import redacted
 from skill_store.importers.otlp import Span
 from skill_store.importers.spans import case_from_spans, is_agents
-from skill_store.redaction import Redactor
-from skill_store.times import now, stamp
+from skill_store.privacy.redaction import Redactor
+from skill_store.text.times import now, stamp
 from skill_store.workspace import Workspace
 
 KEPT = timedelta(days=1)

@@ -16,7 +16,7 @@ from typing import IO, Any
 
 import zstandard
 
-from skill_store.halves import read_json
+from skill_store.text.surrogates import read_json
 
 MAX_CHARACTERS = 256 * 2**20
 """Of one line, or of a document that is not JSON Lines."""

@@ -3,9 +3,9 @@
 import json
 from typing import Any
 
-from skill_store.deadline import within
+from skill_store.concurrency.deadline import within
 from skill_store.errors import NotFound
-from skill_store.times import now, stamp
+from skill_store.text.times import now, stamp
 from skill_store.workspace import Workspace
 
 WEBHOOK_SECONDS = 10

@@ -12,7 +12,7 @@ from typing import Any
 
 from skill_store.errors import Conflict, NotFound
 from skill_store.live.trace import Trace
-from skill_store.times import now, stamp
+from skill_store.text.times import now, stamp
 from skill_store.tools.calls import Args, Call
 from skill_store.workspace import Workspace
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from skill_store.errors import Conflict, SkillwayError
-from skill_store.times import now, stamp
+from skill_store.text.times import now, stamp
 from skill_store.workspace import Workspace
 
 

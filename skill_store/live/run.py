@@ -11,7 +11,7 @@ from skill_store.live.trace import Trace
 from skill_store.story.dispatch import Answer, Dispatcher
 from skill_store.story.interpreter import Question
 from skill_store.story.views import text_of
-from skill_store.times import now
+from skill_store.text.times import now
 from skill_store.tools.calls import Call, CallFailed, parsed
 from skill_store.tools.guard import Forbidden, Guard, Refused
 

@@ -10,7 +10,7 @@ from skill_store.story.dispatch import Dispatcher
 from skill_store.story.interpreter import Question
 from skill_store.story.skill import Skill
 from skill_store.story.views import text_of
-from skill_store.times import now
+from skill_store.text.times import now
 from skill_store.tools.calls import Call, CallFailed
 from skill_store.tools.guard import Guard, LimitReached
 

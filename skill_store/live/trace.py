@@ -5,8 +5,8 @@ from typing import Any
 
 from skill_store.cases.model import Case, Run, Step
 from skill_store.cases.rows import Rows, case_row, pack, run_row, step_rows
-from skill_store.redaction import Redactor
-from skill_store.times import now
+from skill_store.privacy.redaction import Redactor
+from skill_store.text.times import now
 from skill_store.workspace import Workspace
 
 _CONTENT = ("args", "output", "error", "thought", "user")

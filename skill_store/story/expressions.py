@@ -15,7 +15,7 @@ from skill_store.story import views
 from skill_store.story.order import in_order, sorted_keys, with_ordered_loops
 from skill_store.story.shortcuts import shortcut
 from skill_store.story.syntax import NAME, STRING, rename, variables
-from skill_store.times import stamp
+from skill_store.text.times import stamp
 
 Scope = Mapping[str, Any]
 _T = cel.Type

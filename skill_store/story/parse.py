@@ -5,7 +5,6 @@ from collections.abc import Collection
 from typing import Any, NoReturn
 
 from skill_store.errors import SkillwayError, suggest
-from skill_store.files import Located, read_yaml
 from skill_store.story import expressions, views
 from skill_store.story.language import (
     GIVEN,
@@ -24,6 +23,7 @@ from skill_store.story.language import (
     Value,
 )
 from skill_store.story.syntax import quoted, variables
+from skill_store.text.files import Located, read_yaml
 from skill_store.tools.actions import Actions
 
 MAX_STEPS = 2000

@@ -14,9 +14,9 @@ import re2
 import yaml
 from pydantic_core import to_jsonable_python
 
-from skill_store.files import yaml_documents
 from skill_store.story.order import NESTING, sorted_keys
-from skill_store.times import parse_time, stamp
+from skill_store.text.files import yaml_documents
+from skill_store.text.times import parse_time, stamp
 
 NUMBER = r"-?\d+(?:\.\d+)?"
 ANY_NUMBER = "{n}"

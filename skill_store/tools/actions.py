@@ -14,7 +14,7 @@ import yaml
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from skill_store.errors import SkillwayError, explain
-from skill_store.files import read_text, read_yaml, write_text
+from skill_store.text.files import read_text, read_yaml, write_text
 from skill_store.tools.calls import Args
 from skill_store.tools.commands import COMMAND_NAMES, Syntax, as_template, canonical, syntax_of
 

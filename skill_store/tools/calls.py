@@ -5,7 +5,7 @@ from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from skill_store.halves import read_json
+from skill_store.text.surrogates import read_json
 
 Args = dict[str, Any]
 

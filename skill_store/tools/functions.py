@@ -12,7 +12,7 @@ from pydantic import PydanticUserError, TypeAdapter
 from pydantic_core import to_jsonable_python
 
 from skill_store.cases.model import digest
-from skill_store.deadline import within
+from skill_store.concurrency.deadline import within
 from skill_store.errors import SkillwayError
 from skill_store.tools.calls import Call, CallFailed, Context
 

@@ -8,14 +8,14 @@ from typing import Annotated
 
 import typer
 
+from skill_store.concurrency.workers import spare_the_collector
 from skill_store.errors import SkillwayError
-from skill_store.workers import spare_the_collector
-from skillway.cli import care, cases, knowledge, learning, live, replay, review, skills, verdicts, workspace
+from skillway.cli import cases, knowledge, learning, live, replay, review, skills, upkeep, verdicts, workspace
 from skillway.cli.common import group, warn
 
 _STORAGE_FAULTS = ("IOException", "TransactionException", "FatalException", "SerializationException")
 app = group("A self-evolving skill store for diagnostic agents. Start with `skillway demo`.")
-for commands in (learning, live, cases, verdicts, replay, skills, knowledge, review, workspace, care):
+for commands in (learning, live, cases, verdicts, replay, skills, knowledge, review, workspace, upkeep):
     app.add_typer(commands.app)
 
 
@@ -40,7 +40,7 @@ def main() -> None:
     except sqlite3.DatabaseError as error:
         warn(f"error: the workspace's inbox.sqlite cannot be used: {error}")
     except Exception as error:
-        from skill_store.halves import mended
+        from skill_store.text.surrogates import mended
 
         if type(error).__name__ in _STORAGE_FAULTS:  # by name, since importing duckdb takes long
             warn(f"error: the workspace's traces.duckdb cannot be used: {error}")

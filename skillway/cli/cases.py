@@ -114,7 +114,7 @@ def export(
     store = Workspace().store
     ids = oldest_first(store, cause, since)
     if file and file.suffix.lower() == ".csv":
-        from skill_store.sheets import write_csv
+        from skill_store.text.sheets import write_csv
 
         rows = (
             (c.id, c.time, c.question, *map((c.truth or {}).get, ("cause", "object")), c.remedy)

@@ -27,7 +27,7 @@ def group(description: str | None = None) -> typer.Typer:
 
 
 def _time(text: str) -> datetime:
-    from skill_store.times import parse_time
+    from skill_store.text.times import parse_time
 
     try:
         return parse_time(text)
@@ -68,7 +68,7 @@ def say_json(value: Any) -> None:
 
 
 def _plain(value: Any) -> Any:
-    from skill_store.times import parse_time, stamp
+    from skill_store.text.times import parse_time, stamp
 
     return stamp(parse_time(value)) if isinstance(value, datetime) else str(value)
 

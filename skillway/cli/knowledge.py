@@ -167,7 +167,7 @@ def remember(case: str, text: str, agent: AgentName = "default") -> None:
 def digest(as_of: AsOf = None, agent: AgentName = "default", as_json: Json = False) -> None:
     """Show the day's digest."""
     from agent.memory import daily_digest
-    from skill_store.times import now
+    from skill_store.text.times import now
 
     notes = daily_digest(Workspace(), as_of or now(), agent)
     say_json(notes) if as_json else say(

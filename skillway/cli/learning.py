@@ -41,7 +41,7 @@ def evolve(
     with workspace.workers(scheduler) as workers:
         report = evolve(workspace, as_of, dry_run, warn, workers)
     if markdown:
-        from skill_store.files import write_text
+        from skill_store.text.files import write_text
         from skillway.render.markdown import night_markdown
 
         write_text(markdown, night_markdown(report))
@@ -70,9 +70,9 @@ def backtest(
     from evolve.backtest import backtest
     from replay.recorded import Recording
     from skill_store.cases.search import find_cases, oldest_first
-    from skill_store.files import write_text
     from skill_store.importers.case_file import strictly
     from skill_store.importers.importing import redacted
+    from skill_store.text.files import write_text
     from skillway.render import backtest as render
 
     workspace = Workspace()

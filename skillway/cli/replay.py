@@ -42,7 +42,7 @@ def _skill(workspace: Workspace, reference: str) -> Skill:
 def _selected(workspace: Workspace, as_of: datetime | None, days: float | None) -> tuple[Selection, Window]:
     from replay.history import select
     from replay.window import Window
-    from skill_store.times import now
+    from skill_store.text.times import now
 
     window = Window(as_of or now(), days or workspace.settings.gate.window_days)
     selection = select(workspace, window)
@@ -166,7 +166,7 @@ def _from_file(workspace: Workspace, file: Path, as_of: datetime | None) -> tupl
     from replay.window import Window
     from skill_store.importers.case_file import strictly
     from skill_store.importers.importing import redacted
-    from skill_store.times import now
+    from skill_store.text.times import now
 
     cases = [redacted(case, workspace.redactor(case.pseudonyms)) for case in strictly(file) if case.truth]
     started = now()

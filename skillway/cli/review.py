@@ -67,7 +67,7 @@ def report(
     import re
 
     from replay.timeline import timeline
-    from skill_store.files import write_text
+    from skill_store.text.files import write_text
     from skillway.site.render import case_report
 
     workspace, path = Workspace(), output or Path(re.sub(r"[^\w-]", "_", case_id)[:200] + ".html")

@@ -22,7 +22,7 @@ def init(
     ] = False,
 ) -> None:
     """Set up a workspace. Files that it has already are kept."""
-    from skill_store.files import write_text
+    from skill_store.text.files import write_text
     from skillway.setup import add_messaging, add_sandbox, settings_template, with_defaults
 
     workspace = with_defaults(Workspace(create=True))

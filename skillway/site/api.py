@@ -16,14 +16,14 @@ from starlette.concurrency import run_in_threadpool
 from agent.agent import decide
 from skill_store.cases.labels import add_verdict
 from skill_store.cases.model import Case, Verdict
-from skill_store.halves import read_json
 from skill_store.importers.importing import store_cases
 from skill_store.importers.otlp import Span, spans_in
 from skill_store.importers.receiver import receive_spans
 from skill_store.live.approvals import Approval, Approvals
 from skill_store.live.result import Result
 from skill_store.live.trace import Trace
-from skill_store.times import now
+from skill_store.text.surrogates import read_json
+from skill_store.text.times import now
 from skill_store.tools.calls import Context
 from skillway.metrics import Metrics
 from skillway.site.access import MAX_BODY

@@ -51,7 +51,7 @@ class Tenant:
 
     def shadow(self, trace: Trace, context: Context) -> None:
         """Run the waiting drafts beside a case that another agent is working on, without keeping its sender waiting."""
-        self._pool.submit(lambda: self.agent.desk.shadow(trace, self.agent.tools, context))
+        self._pool.submit(lambda: self.agent.responder.shadow(trace, self.agent.tools, context))
 
     def close(self) -> None:
         self._pool.shutdown()

@@ -15,7 +15,7 @@ from agent.chat.conversation import Conversation
 from agent.memory import Memory, daily_digest
 from evolve.job import evolve
 from skill_store.live.alerts import alerts
-from skill_store.times import now
+from skill_store.text.times import now
 from skill_store.tools.actions import Action, register
 from skill_store.workspace import Workspace
 from skillway.setup import add_messaging, with_defaults

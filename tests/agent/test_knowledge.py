@@ -12,7 +12,7 @@ from agent.memory import Memory
 from bench.retrieval import quality
 from skill_store.errors import SkillwayError
 from skill_store.settings import KnowledgeSettings
-from skill_store.sheets import read_sheets
+from skill_store.text.sheets import read_sheets
 from skill_store.tools.calls import Context
 from skillway.resources import DATA
 from tests.support import SHARED, bytes_under, calls, concludes, configure, hands_over, needs_shared

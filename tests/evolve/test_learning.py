@@ -9,7 +9,7 @@ import pytest
 from filelock import FileLock
 
 from evolve.job import evolve
-from skill_store.times import parse_time, stamp
+from skill_store.text.times import parse_time, stamp
 from skill_store.workspace import Workspace
 from tests.billing import CAUSES, billing_case, billing_history
 from tests.support import AS_OF, END, bytes_under, call, host_case, store, write_lines

@@ -11,7 +11,7 @@ from replay.window import Window
 from skill_store.cases.model import Case
 from skill_store.settings import GateSettings
 from skill_store.story.dispatch import Dispatcher
-from skill_store.times import parse_time
+from skill_store.text.times import parse_time
 from skill_store.tools.actions import Action, Actions
 from tests.support import AS_OF, END, HOST_STORY, call, host_case, recording, skill, skill_text, store, write_lines
 

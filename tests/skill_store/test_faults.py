@@ -20,7 +20,7 @@ from replay.submit import dispatcher
 from replay.verify import verify
 from skill_store import Skillway
 from skill_store.cases.labels import add_verdict
-from skill_store.times import now
+from skill_store.text.times import now
 from skill_store.workspace import Workspace
 from skillway.sandbox.history import history, question
 from skillway.sandbox.tools import READS
@@ -201,7 +201,7 @@ subprocess.run([*command, "backup", sys.argv[1]], check=True)
 
 FORGETTING = """
 import os, shutil, subprocess, sys
-from skill_store.forget import forget
+from skill_store.privacy.forget import forget
 from skill_store.workspace import Workspace
 shutil.copytree(home := os.environ["SKILLWAY_HOME"], sys.argv[1])
 subprocess.run(["mount", "-t", "tmpfs", "none", home], check=True)

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skill_store.redaction import Redactor
+from skill_store.privacy.redaction import Redactor
 from skill_store.settings import RedactionSettings
 from skill_store.story.views import table
 from tests.support import call, store

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from skill_store.cases.model import Case
 from skill_store.cases.search import find_cases
 from skill_store.errors import SkillwayError
-from skill_store.times import parse_time
+from skill_store.text.times import parse_time
 from skill_store.workspace import Workspace
 from tests.support import bytes_under, call, host_case, store, write_lines
 

@@ -17,11 +17,11 @@ from evolve.job import evolve
 from replay.files import replay_file
 from replay.submit import dispatcher
 from replay.verify import verify
-from skill_store import workers
+from skill_store.concurrency import workers
+from skill_store.concurrency.workers import ALONE, Workers
 from skill_store.errors import SkillwayError
 from skill_store.importers.formats import Reader
 from skill_store.importers.importing import store_cases
-from skill_store.workers import ALONE, Workers
 from skill_store.workspace import Workspace
 from tests.support import AS_OF, END, free_port
 
@@ -85,7 +85,7 @@ def test_a_killed_worker_is_a_clear_error(cores):
         list(cores.map(os._exit, [1, 1]))
 
 
-TWO = "from skill_store import workers as w; w.PATIENCE = 0\nwith w.Workers(2) as two: print(*two.map(abs, [-1, -2]))"
+TWO = "from skill_store.concurrency import workers as w; w.PATIENCE = 0\nwith w.Workers(2) as two: print(*two.map(abs, [-1, -2]))"
 
 
 def test_workers_import_nothing_from_the_current_folder(tmp_path):
@@ -106,7 +106,7 @@ def test_a_machine_with_no_shared_memory_works_alone():
 def test_a_killed_job_leaves_no_worker_behind():
     code = """
 import os, time
-from skill_store import workers
+from skill_store.concurrency import workers
 workers.PATIENCE = 0
 with workers.Workers(2) as two:
     for _ in two.map(time.sleep, [0, 600, 600]):

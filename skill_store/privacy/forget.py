@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from datetime import timedelta
 from typing import Any
 
-from skill_store.times import now, stamp
+from skill_store.text.times import now, stamp
 from skill_store.workspace import DEFAULT_TENANT, Workspace
 
 _BY_CASE = {

@@ -28,7 +28,7 @@ def verify() -> None:
 @app.command()
 def backup(folder: Annotated[Path, typer.Argument(help="A new folder.")]) -> None:
     """Copy the workspace while agents write. The copy is a workspace: to restore, use it or move it into place."""
-    from skill_store.backup import backup
+    from skill_store.storage.backup import backup
 
     backup(Workspace(), folder)
     say(f"Copied the workspace to {folder}. It holds the workspace's key, so keep it as private.")
@@ -41,7 +41,7 @@ def forget(
     tenant: Annotated[str | None, typer.Option("--all-of", metavar="TENANT", help="Its skills and tokens too.")] = None,
 ) -> None:
     """Remove cases for good, from the files on disk too."""
-    from skill_store.forget import forget, forget_tenant, older_than
+    from skill_store.privacy.forget import forget, forget_tenant, older_than
 
     if sum(map(bool, (case_ids, days, tenant))) != 1:
         raise typer.BadParameter("give cases, or --older-than, or --all-of")

@@ -16,8 +16,8 @@ import ahocorasick
 import re2
 
 from skill_store.errors import SkillwayError
-from skill_store.halves import mended
 from skill_store.settings import RedactionSettings
+from skill_store.text.surrogates import mended
 from skill_store.tools.calls import parsed
 
 MAX_DEPTH = 190

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from skill_store.errors import SkillwayError
-from skill_store.files import read_text, write_text
+from skill_store.text.files import read_text, write_text
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 SHEETS = (".csv", ".tsv", *WORKBOOKS)

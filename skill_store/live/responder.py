@@ -26,7 +26,7 @@ Fallback = Callable[[LiveRun, Result], Result]
 """Takes over from Highway, given its hand-over."""
 
 
-class Desk:
+class Responder:
     """One may serve many cases, from many threads. It sees a change to the catalog on its next case."""
 
     def __init__(

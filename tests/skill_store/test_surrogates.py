@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from skill_store import Skillway
-from skill_store.halves import mended, read_json
+from skill_store.text.surrogates import mended, read_json
 from skill_store.tools.calls import parsed
 from skillway.sandbox.history import question
 from skillway.sandbox.tools import READS

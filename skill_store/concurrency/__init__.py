@@ -1,0 +1,1 @@
+"""Running work beside the caller: within a deadline, or spread over cores."""

@@ -1,0 +1,1 @@
+"""Reading text as people and tools write it: files, sheets, times and words."""
