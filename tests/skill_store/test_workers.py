@@ -85,7 +85,8 @@ def test_a_killed_worker_is_a_clear_error(cores):
         list(cores.map(os._exit, [1, 1]))
 
 
-TWO = "from skill_store.concurrency import workers as w; w.PATIENCE = 0\nwith w.Workers(2) as two: print(*two.map(abs, [-1, -2]))"
+TWO = """from skill_store.concurrency import workers as w; w.PATIENCE = 0
+with w.Workers(2) as two: print(*two.map(abs, [-1, -2]))"""
 
 
 def test_workers_import_nothing_from_the_current_folder(tmp_path):
