@@ -52,10 +52,10 @@ def shadow(drafts: Sequence[Skill], trace: Trace, guard: Guard) -> int:
     case = trace.case
     known = [*case.recorded, *case.calls(), *trace.run.steps]
     if any(
-        step.tool and guard.actions.writes(step.tool, step.args) and not (step.model_extra or {}).get("refused")
+        step.tool and guard.needs_approval(Call(step.tool, step.args)) and not (step.model_extra or {}).get("refused")
         for step in known
     ):
-        return 0  # what is read now no longer shows the fault
+        return 0  # after what may have been a write, a read may no longer show the fault
     tools = _ShadowTools(trace, guard, known)
     with suppress(LimitReached):
         for draft in drafts:

@@ -115,6 +115,11 @@ class Actions:
     def writes(self, tool: str, args: Args) -> bool:
         return tool in self._writers and self.by_tool[tool].as_read(args) is None
 
+    def unconfirmed(self, tool: str, args: Args) -> bool:
+        """Whether nobody has said that this call reads, nor that it writes. Live, it is never taken for a read."""
+        action = self.by_tool.get(tool)
+        return not action or (action.effect == "unknown" and action.as_read(args) is None)
+
     def commands(self, tool: str, args: Args) -> list[tuple[str, Syntax]]:
         return list(_commands(self.by_tool.get(tool), args))
 

@@ -109,3 +109,17 @@ def test_live_a_template_runs_freely_and_any_other_command_waits(cli, workspace,
     cli("gate", path, "--merge")
     result = Skillway(tools=[sh]).highway("q", {"host": "h9"})
     assert (ran, result.status) == (["df -h h9"], "awaiting approval")
+
+
+def test_a_call_is_unconfirmed_until_it_is_known_to_read_or_to_write():
+    actions = Actions(
+        [
+            Action(tool="look", effect="read"),
+            Action(tool="wipe", effect="write"),
+            Action(tool="restart"),
+            Action(tool="sh", read_only=["df -h"]),
+        ]
+    )
+    calls = [(tool, {}) for tool in ("look", "wipe", "restart", "absent")]
+    calls += [("sh", {"command": "df -h"}), ("sh", {"command": "reboot"})]
+    assert [actions.unconfirmed(*call) for call in calls] == [False, False, True, True, False, True]
