@@ -8,9 +8,8 @@ from typing import Any
 from evolve.induce import Rule
 from evolve.naming import Namer
 from evolve.pool import Pool, Source
-from skill_store.story.expressions import join_pieces, pieces, rename_in
+from skill_store.story.expressions import all_of, conjuncts, join_pieces, pieces, rename, rename_in, variables
 from skill_store.story.language import CallStep, Conclude, HandOver, If, Pick, Step, Steps, Value
-from skill_store.story.syntax import all_of, operands, rename, variables
 from skill_store.text.words import words
 
 LAST_RESORT = HandOver("the evidence fits no cause seen before")
@@ -33,9 +32,7 @@ def _paths(rules: list[Rule]) -> list[_Path]:
         groups[id(rule) if rule.kept else (repr(rule.fields), rule.needs)].append(rule)
     paths = []
     for group in groups.values():
-        texts = [
-            [part for each in rule.conditions if each.text for part in operands(each.text, "&&")] for rule in group
-        ]
+        texts = [[part for each in rule.conditions if each.text for part in conjuncts(each.text)] for rule in group]
         common = [text for text in texts[0] if all(text in other for other in texts)]
         rests = [all_of([text for text in each if text not in common]) for each in texts]
         conditions = (*common, " || ".join(rests)) if all(rests) else tuple(common)

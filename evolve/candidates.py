@@ -13,9 +13,8 @@ from evolve.phrases import Masker, Phrases
 from evolve.pool import Pool, Source
 from evolve.questions import question_words
 from skill_store.story import views
-from skill_store.story.expressions import expressions_in, pieces
+from skill_store.story.expressions import expressions_in, pieces, quoted, variables
 from skill_store.story.language import CallStep
-from skill_store.story.syntax import quoted, variables
 from skill_store.text.words import stems
 from skill_store.tools.calls import parsed
 from skill_store.tools.commands import as_template
@@ -174,7 +173,7 @@ class Candidates:
             if (reach := self._needs(each.text))[0] <= allowed:
                 consider(each, *reach)
         for measure in self._between.measures:
-            if (reach := self._needs(measure.template))[0] <= allowed:
+            if (reach := self._needs(measure.template.replace("<?>", "> 0")))[0] <= allowed:
                 for each in measure.cuts(wanted):
                     consider(each, *reach)
         return list(best.values())

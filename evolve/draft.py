@@ -21,11 +21,10 @@ from evolve.vocabulary import Identifiers
 from replay.agreement import Tally, attempt_outcome, counted
 from skill_store.catalog.version import Lineage, Variable
 from skill_store.story.dispatch import Dispatcher
-from skill_store.story.expressions import evaluate, rename_in
+from skill_store.story.expressions import evaluate, rename, rename_in, variables
 from skill_store.story.interpreter import Attempt
 from skill_store.story.language import CallStep, Conclude, Named, Pick, Story, Value, expressions_of, renamed
 from skill_store.story.skill import Skill, write_skill
-from skill_store.story.syntax import rename, variables
 from skill_store.story.views import text_of
 
 MAX_LINES = 199

@@ -13,7 +13,7 @@ from evolve.conditions import NEGATION, Condition, Measure
 from evolve.origins import direct, embedded
 from evolve.vocabulary import NAMING, Identifiers, is_code
 from skill_store.story import views
-from skill_store.story.syntax import quoted
+from skill_store.story.expressions import quoted
 from skill_store.text.words import ALARM, stems
 
 MAX_FIELDS = 300
@@ -117,7 +117,9 @@ def _text_field(found: Fields, name: str, column: Column) -> None:
     units = {count["unit"] if count else None for count in counts}
     if len(units) == 1 and not units & {None, *"smhd"} and not _ID_KEY.search(name):
         with suppress(ValueError):
-            numbers = found.numbers[f"number({name})"] = {case: views.number(value) for case, value in column.items()}
+            numbers = found.numbers[f"number({name})"] = {
+                case: float(views.number(value)) for case, value in column.items()
+            }
             found.measures.append(_measure(f"number({name}) <?>", 0.7, name, numbers))
 
 

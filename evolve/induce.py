@@ -17,9 +17,8 @@ from evolve.candidates import Candidate, Candidates
 from evolve.origins import Origins
 from evolve.pool import Pool, Source
 from skill_store.cases.model import agrees
-from skill_store.story.expressions import Stuck, expressions_in, fill, literal
+from skill_store.story.expressions import Unknown, expressions_in, fill, literal, variables
 from skill_store.story.language import CallStep, Pick
-from skill_store.story.syntax import variables
 from skill_store.text.words import stems
 
 MIN_SUPPORT = 2
@@ -74,7 +73,7 @@ def conclusion_rule(pool: Pool, fields: dict[str, Any], needs: frozenset[Source]
     for case in members(found & sum(mask for cause, mask in pool.causes.items() if literal(cause) == fields["cause"])):
         try:
             right |= agrees(fill(fields, pool.scopes[case]), pool.cases[case].truth) << case
-        except Stuck:
+        except Unknown:
             continue
     return Rule(fields, right, needs, found, found | unknown, cost=0.05 * sum(text.count("(") for text in texts))
 

@@ -11,9 +11,8 @@ from evolve.offsets import offset_of
 from evolve.pool import Pool, Source
 from evolve.vocabulary import TOKEN
 from skill_store.story import views
-from skill_store.story.expressions import join_pieces, literal, placeholder
-from skill_store.story.order import sorted_keys
-from skill_store.story.syntax import field, quoted
+from skill_store.story.expressions import field, join_pieces, literal, placeholder, quoted
+from skill_store.story.views import sorted_keys
 from skill_store.text.words import STOP_WORDS
 
 MAX_VALUE = 200

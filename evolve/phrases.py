@@ -12,7 +12,7 @@ from evolve.bits import Mask
 from evolve.conditions import NEGATION, Condition, Measure
 from evolve.vocabulary import NAMING, Identifiers, is_code
 from skill_store.story import views
-from skill_store.story.syntax import quoted
+from skill_store.story.expressions import quoted
 from skill_store.story.views import ANY_NUMBER
 from skill_store.text.words import ALARM, STOP_WORDS, stems
 

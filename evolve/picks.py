@@ -14,8 +14,8 @@ from evolve.phrases import Masker, Phrases
 from evolve.pool import Pool, Source
 from evolve.vocabulary import TOKEN
 from skill_store.story import views
+from skill_store.story.expressions import field, quoted
 from skill_store.story.language import Pick
-from skill_store.story.syntax import field, quoted
 from skill_store.text.words import stems, words
 
 MAX_ROWS = 300

@@ -10,10 +10,9 @@ from evolve.prune import Solved
 from evolve.vocabulary import Identifiers
 from replay.ranges import key_apart_from_range
 from replay.recorded import RecordedTools
-from skill_store.story.expressions import Stuck, evaluate
+from skill_store.story.expressions import Unknown, evaluate, variables
 from skill_store.story.interpreter import Reads, calls_of, chosen, input_value, matching
 from skill_store.story.language import GIVEN, CallStep, Named, Pick, Value, uses
-from skill_store.story.syntax import variables
 from skill_store.tools.calls import Unanswered
 
 
@@ -97,7 +96,7 @@ class Pool:
         for index in members(reached):
             try:
                 self._try(source, index)
-            except (Stuck, Unanswered):
+            except (Unknown, Unanswered):
                 source.unknown |= 1 << index
         if narrow := [source.values[index] for index in members(source.found & ~source.wider)]:
             # Which form of a call was recorded is no evidence, so a wider output is cut down to the plain one.
@@ -143,7 +142,7 @@ class Pool:
         for index in members(self.reach(self.needs_of(variables(expression)))[0]):
             try:
                 found[index] = evaluate(expression, self.scopes[index])
-            except Stuck:
+            except Unknown:
                 continue
         return found
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from skill_store.cases.model import Conclusion
+from skill_store.story.expressions import conjuncts
 from skill_store.story.interpreter import Attempt, Question, Reads, finish, input_value, inputs_for, is_about, start
 from skill_store.story.language import Assert, If, Pick
 from skill_store.story.skill import Record, Skill
-from skill_store.story.syntax import operands
 from skill_store.tools.calls import Call, Tools
 
 _TERM = re.compile(r"[a-z]+|(?=([\u3400-\u9fff]{2}))")
@@ -125,7 +125,7 @@ def _grounds(attempt: Attempt) -> set[str]:
     grounds = {str(result) for _, result in attempt.trail if isinstance(result, Call)}
     for step, result in attempt.trail:
         if isinstance(step, If | Assert) and result:
-            grounds.update(operands(step.condition, "&&"))
+            grounds.update(conjuncts(step.condition))
         elif isinstance(step, Pick) and result is not None and step.where:
             grounds.add(step.where)
     return grounds

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any, Literal
 
 from skill_store.cases.model import Conclusion
-from skill_store.story.expressions import Scope, Stuck, evaluate, fill, holds
+from skill_store.story.expressions import Scope, Unknown, evaluate, fill, holds
 from skill_store.story.language import (
     Assert,
     Branch,
@@ -132,7 +132,7 @@ def calls_of(step: CallStep, scope: Scope, skill: str = "") -> list[Call]:
 def matching(step: Pick | NoneOf, scope: Scope) -> list[Any]:
     """The rows that meet the step's condition and, if it ranks them, share the top place."""
     if not isinstance(rows := evaluate(step.rows, scope), list):
-        raise Stuck(f"{step.rows}: is not a list")
+        raise Unknown(f"{step.rows}: is not a list")
     if step.where:
         rows = [row for row in rows if holds(step.where, {**scope, "row": row})]
     if rows and isinstance(step, Pick) and (by := step.largest or step.smallest):
@@ -140,14 +140,14 @@ def matching(step: Pick | NoneOf, scope: Scope) -> list[Any]:
         try:
             top = max(ranks) if step.largest else min(ranks)
         except TypeError as error:
-            raise Stuck(f"{by}: gives values that cannot be ordered") from error
+            raise Unknown(f"{by}: gives values that cannot be ordered") from error
         rows = [row for row, rank in zip(rows, ranks, strict=True) if rank == top]
     return rows
 
 
 def chosen(step: Pick, rows: list[Any]) -> Any:
     if step.mode == "one_of" and len(rows) > 1:
-        raise Stuck(f"{len(rows)} rows of {step.rows} fit, where one was expected")
+        raise Unknown(f"{len(rows)} rows of {step.rows} fit, where one was expected")
     return rows[-1 if step.mode == "last_of" else 0]
 
 
@@ -170,7 +170,7 @@ def finish(attempt: Attempt, reads: Reads) -> None:
 def _guarded(attempt: Attempt, steps: Steps, reads: Reads) -> None:
     try:
         _run(attempt, steps, reads)
-    except Stuck as stuck:
+    except Unknown as stuck:
         attempt.end, attempt.reason = "handed over", f"stuck at {stuck}"
     except Unanswered as failure:
         attempt.end, attempt.reason = "unrecorded" if isinstance(failure, Unrecorded) else "error", str(failure)

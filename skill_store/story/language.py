@@ -9,12 +9,10 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 from skill_store.cases.model import digest
-from skill_store.story.expressions import expressions_in, rename_in, sample
-from skill_store.story.syntax import KEYWORDS, operands, rename, variables
+from skill_store.story.expressions import KEYWORDS, conjuncts, expressions_in, rename, rename_in, sample, variables
+from skill_store.story.expressions.terms import GIVEN as GIVEN
 from skill_store.tools.calls import Call
 
-GIVEN = ("question", "time")
-"""The variables that every Story has."""
 PICKS = ("one_of", "first_of", "last_of")
 RESERVED = KEYWORDS | {*GIVEN, *PICKS, "conclude", "hand_over", "row", "n", "assert", "then", "none_of", "where"}
 
@@ -184,9 +182,9 @@ def _branches(
     for step in steps:
         match step:
             case Assert():
-                conditions += (*operands(step.condition, "&&"),)
+                conditions += (*conjuncts(step.condition),)
             case If():
-                _branches(step.then, (*conditions, *operands(step.condition, "&&")), inside, defined, found)
+                _branches(step.then, (*conditions, *conjuncts(step.condition)), inside, defined, found)
                 _branches(step.otherwise, (*conditions, f"!({step.condition})"), inside, defined, found)
             case Pick(then=tuple() as then):
                 bare = replace(step, then=None, otherwise=())

@@ -6,6 +6,7 @@ from typing import Any, NoReturn
 
 from skill_store.errors import SkillwayError, suggest
 from skill_store.story import expressions, views
+from skill_store.story.expressions import quoted, variables
 from skill_store.story.language import (
     GIVEN,
     PICKS,
@@ -22,7 +23,6 @@ from skill_store.story.language import (
     Story,
     Value,
 )
-from skill_store.story.syntax import quoted, variables
 from skill_store.text.files import Located, read_yaml
 from skill_store.tools.actions import Actions
 
@@ -214,7 +214,7 @@ class _Parser:
             self.fail(at, key, f"`{key}` takes an expression. Put single quotes around it.")
         text = at[key].strip() if isinstance(at[key], str) else quoted(at[key])
         self.check(at, key, text, scope)
-        if condition and expressions.compiled(text)[0].return_type().name() not in ("BOOL", "DYN"):
+        if condition and not expressions.parse(text).is_condition:
             self.fail(at, key, f"`{text}` is never true or false. Compare it with something, using == or >.")
         return str(text)
 
@@ -228,10 +228,10 @@ class _Parser:
 
     def check(self, at: Located, key: str, text: str, scope: set[str]) -> None:
         try:
-            expressions.compiled(text)
+            expressions.parse(text)
+        except expressions.NoSuchFunction as error:
+            self.fail(at, key, f"{error}. {suggest(error.name, error.known)}")
         except ValueError as error:
-            if unknown := re.search(r"undeclared reference to '(\w+)'", str(error)):
-                self.fail(at, key, f"there is no function {unknown[1]!r}. {suggest(unknown[1], expressions.FUNCTIONS)}")
             fix = "Write == to compare, && || ! for and, or, not, double quotes around text, and no $ before a name."
             self.fail(at, key, f"cannot read `{text}`: {error}. {fix}")
         for name in variables(text):

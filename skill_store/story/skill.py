@@ -10,9 +10,10 @@ from pathlib import Path
 from skill_store.errors import SkillwayError
 from skill_store.story.language import Story
 from skill_store.story.parse import parse_story
-from skill_store.story.words import describe, inert
+from skill_store.story.words import describe
 from skill_store.story.write import write_story
 from skill_store.text.files import read_text, read_yaml
+from skill_store.text.markup import inert
 from skill_store.tools.actions import Actions
 
 SKILL_NAME = re.compile(r"(?=.{1,64}$)[a-z0-9]+(-[a-z0-9]+)*")

@@ -1,10 +1,9 @@
 """A Story in plain words. Whatever came from a trace stands inside a code span that it cannot leave."""
 
-import re
 from collections.abc import Iterator
 from typing import Any
 
-from skill_store.story.expressions import pieces
+from skill_store.story.expressions import parse, pieces
 from skill_store.story.language import (
     Assert,
     CallStep,
@@ -18,52 +17,12 @@ from skill_store.story.language import (
     Story,
     Value,
 )
-from skill_store.story.syntax import NAME, STRING, operands
 from skill_store.story.views import text_of
-
-_SUBJECT = rf"{NAME}(?:\.{NAME}|\[(?:{STRING})\])*"
-_COMPARE = {"==": "is", "!=": "is not", ">=": "is at least", "<=": "is at most", ">": "is over", "<": "is under"}
-_SIGN = "(?P<sign>==|!=|>=|<=|>|<)"
-_TEXT = r'"((?:[^"\\]|\\.)*)"'
-_FORMS = [
-    (re.compile(pattern), sentence)
-    for pattern, sentence in {
-        rf"says\(({_SUBJECT}), {_TEXT}\)": "{0} says {1}",
-        rf"!says\(({_SUBJECT}), {_TEXT}\)": "{0} does not say {1}",
-        rf"says\(({_SUBJECT}), ({_SUBJECT})\)": "{0} mentions {1}",
-        rf"!says\(({_SUBJECT}), ({_SUBJECT})\)": "{0} does not mention {1}",
-        rf"({_SUBJECT})\.contains\({_TEXT}\)": "{0} contains {1}",
-        rf"differ\(({_SUBJECT}), {_TEXT}, {_TEXT}\)": "in {0}, {1} differs from {2}",
-        rf"!differ\(({_SUBJECT}), {_TEXT}, {_TEXT}\)": "in {0}, {1} does not differ from {2}",
-        rf"numbers\(({_SUBJECT}), {_TEXT}\)\.exists\(n, n {_SIGN} (\S+)\)": "{0} says {1} where the number {sign} {3}",
-        rf"values\(({_SUBJECT}), {_TEXT}\)\.exists\(n, n {_SIGN} (\S+)\)": "some {1} in {0} {sign} {3}",
-        rf"({STRING}|{_SUBJECT}|\w+) in values\(({_SUBJECT}), {_TEXT}\)": "some {2} in {1} is {0}",
-        rf"!\(({STRING}|{_SUBJECT}|\w+) in values\(({_SUBJECT}), {_TEXT}\)\)": "no {2} in {1} is {0}",
-        rf"(?:number|ratio)\(({_SUBJECT})\) {_SIGN} (\S+)": "{0}, as a number, {sign} {2}",
-        rf"size\(({_SUBJECT})\) {_SIGN} (\S+)": "the size of {0} {sign} {2}",
-        rf"({_SUBJECT}) {_SIGN} ({STRING}|\S+)": "{0} {sign} {2}",
-    }.items()
-]
-
-
-def inert(text: str) -> str:
-    """One line with no backtick, and no dollar sign that a host would expand."""
-    return " ".join("".join(c if c.isprintable() else " " for c in text).replace("`", "'").replace("$", "＄").split())
-
-
-def code(value: Any) -> str:
-    text = re.sub("!$", "！", inert(text_of(value)))  # a host runs what follows an exclamation mark and a backtick
-    return f"`{text or ' '}`"
+from skill_store.text.markup import code
 
 
 def condition(text: str) -> str:
-    for operator, joint in (("||", "; or "), ("&&", " and ")):
-        if len(parts := operands(text, operator)) > 1:
-            return joint.join(map(condition, parts))
-    for pattern, sentence in _FORMS:
-        if match := pattern.fullmatch(text):
-            return sentence.format(*map(code, match.groups()), sign=_COMPARE.get(match.groupdict().get("sign", "")))
-    return code(text)
+    return parse(text).words
 
 
 def _fields(fields: dict[str, Any]) -> str:

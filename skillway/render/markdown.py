@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from evolve.report import DraftReport, NightReport
-from skill_store.story.words import code
+from skill_store.text.markup import code
 from skillway.render.reports import gate_lines, lineage_lines
 
 MAX_DIFF = 12_000

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from skill_store import Skillway
-from skill_store.story.expressions import Stuck, fill
+from skill_store.story.expressions import Unknown, fill
 from skill_store.tools.actions import Action, Actions
 from skill_store.tools.commands import as_template, canonical
 from tests.support import skill_text, write_lines
@@ -64,7 +64,7 @@ def test_a_read_runs_in_the_spelling_that_the_operator_declared():
 @pytest.mark.parametrize("value", ["a; b", "$(b)", "`b`", "a b", "--all", "'a b'", "*", "../a", "a > b", "a\nb", "$A"])
 def test_a_slot_takes_one_plain_word(value):
     assert ACTIONS.writes("sh", {"command": f"ops show {value} -n eu --dry=yes"})
-    with pytest.raises(Stuck):
+    with pytest.raises(Unknown):
         fill("ops show $name", {"name": value}, words_only=True)
 
 

@@ -1,5 +1,4 @@
 from dataclasses import replace
-from itertools import product
 
 import pytest
 from hypothesis import given
@@ -10,11 +9,9 @@ from skill_store.errors import SkillwayError
 from skill_store.story import views
 from skill_store.story.dispatch import Dispatcher
 from skill_store.story.evidence import evidence
-from skill_store.story.expressions import Stuck, by_cel, evaluate, literal
+from skill_store.story.expressions import evaluate, literal, quoted
 from skill_store.story.language import CallStep, Conclude, HandOver, If, Story
-from skill_store.story.order import in_order
 from skill_store.story.skill import Record, parse_skill, write_skill
-from skill_store.story.syntax import quoted
 from skill_store.tools.actions import Action, Actions
 from tests.support import END, HOST_STORY, call, recording, skill, skill_text
 
@@ -241,32 +238,10 @@ def test_the_index_of_words_finds_every_skill_that_is_about_a_question(question)
     assert set(case.replay(Dispatcher(skills)).attempts) == alone
 
 
-NESTED = st.recursive(
-    st.integers(0, 2), lambda inner: st.dictionaries(st.sampled_from(["a", "size"]), inner), max_leaves=6
-)
-READS = ["x.a == 1", "x.a.a > 0", "has(x.a.size)", "size(x.a) > 1", "x.a.size() > 1", "x.size.a == 0", 'x["a"] == 1']
-READS += ['"size" in x.a', "x.a.exists(k, k == 'size')", "x.a == x.size", "1 in values(x, 'a')", "'x.a' == 'x'"]
-
-
-@given(NESTED, st.lists(st.sampled_from(READS), min_size=1, max_size=3), st.sampled_from([" && ", " || ", " == "]))
-def test_a_condition_gives_the_same_though_only_the_fields_that_it_reads_are_passed(value, parts, operator):
-    def result(text):
-        try:
-            return by_cel(text, {"x": value})
-        except Stuck:
-            return Stuck
-
-    text = operator.join(f"({part})" for part in parts)
-    assert result(text) == result(f"[x][0] == x && ({text})")  # which reads all of it
-
-
 @given(st.lists(st.text("abc_1", min_size=1, max_size=4), min_size=5, unique=True))
 @pytest.mark.parametrize(
     "text",
     [
-        "x.all",
-        "[x.all][0]",
-        "json(x.all)",
         "x.all.map(k, k)",
         "x['all'] . filter(k, k != ')')",
         "x.all.map(k, k).filter(k, k in x.all.map(k, k)) // or (x.map(",
@@ -278,37 +253,3 @@ def test_a_condition_gives_the_same_though_only_the_fields_that_it_reads_are_pas
 )
 def test_the_keys_of_a_map_come_in_sorted_order(text, keys):
     assert list(evaluate(text, {"x": {"all": dict.fromkeys(keys, 0)}, "time": END})) == sorted(keys)
-
-
-VALUES = [None, True, False, 0, 1, 1.0, -2.5, 2**62, float("inf"), "", "a", "é", "1/2", "a: 1", [], ["a", True], [1]]
-VALUES += [{}, {"b": [{"a": 1}], "a": "a"}]
-VIEWS = ["number(x.a)", "ratio(x.b)", 'says(x, "a")', 'values(x, "a")', 'items(x, "a")', "lines(x.a)", "table(x.a)"]
-VIEWS += ['part(x.a, "/", 0, -1)', 'differ(x, "a", "b")', 'after(x, "a")', "max(x.a)", "json(x.b)", "yaml(x.a)"]
-SIGNS = ["==", "!=", "<", "<=", ">", ">=", "in", "&&", "||"]
-OPERANDS = st.sampled_from(["x.a", "x.b", "x.a.a", "x.c", "when", "time", "1", "-2.5", '"a"', "true", *VIEWS])
-EXPRESSIONS = st.recursive(
-    OPERANDS,
-    lambda inner: (
-        st.builds(str.format, st.sampled_from(["!{}", "({})"]), inner)
-        | st.tuples(inner, st.sampled_from(SIGNS), inner).map(" ".join)
-    ),
-    max_leaves=4,
-)
-
-
-def results(way, text):
-    for a, b in product(VALUES, VALUES):
-        try:
-            yield repr(in_order([way(text, {"x": {"a": a, "b": b}, "when": END, "time": END})]))
-        except (Stuck, ValueError) as error:
-            yield type(error)
-
-
-@pytest.mark.parametrize("text", ["!x.a", "x.c || x.a", *(f"x.a {sign} x.b" for sign in SIGNS), *VIEWS])
-def test_each_shortcut_gives_what_cel_gives(text):
-    assert list(results(evaluate, text)) == list(results(by_cel, text))
-
-
-@given(EXPRESSIONS)
-def test_shortcuts_together_give_what_cel_gives(text):
-    assert list(results(evaluate, text)) == list(results(by_cel, text))
