@@ -11,6 +11,7 @@ from agent.prompt import as_json, cause_name, cut, known_causes, steps_text, too
 from skill_store.cases.model import Conclusion, Step, digest
 from skill_store.live.result import Result
 from skill_store.live.run import LiveRun
+from skill_store.storage.investigations import Investigations
 from skill_store.story.views import text_of
 from skill_store.tools.calls import Call
 from skill_store.tools.guard import LimitReached
@@ -33,7 +34,7 @@ class Atv:
 
     @property
     def blocked(self) -> bool:
-        return self.policy in self._workspace.catalog.blocked()
+        return self.policy in Investigations(self._workspace).blocked()
 
     def __call__(self, live: LiveRun, handed_over: Result) -> Result:
         trace, rounds = live.trace, live.guard.limits.rounds

@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from evolve.verdicts.causes import unconfirmed
+from skill_store.storage.nights import Nights
 from skill_store.workspace import Workspace
 
 
@@ -50,7 +51,7 @@ def funnel(workspace: Workspace) -> Funnel:
     merged, covered = count(active), count(active, *drafted.values())
     unjudged = sum(row["replayable"] for row in rows if not row["judged"])
     unknown = any(action.effect == "unknown" for action in workspace.actions.by_tool.values())
-    had_a_night = bool(workspace.state.run("SELECT 1 FROM nights WHERE tenant = ? LIMIT 1", workspace.tenant))
+    had_a_night = bool(Nights(workspace).latest())
     steps = [
         (cases - replayable, "have no tool outputs; log them and import again", "import FILE"),
         (unconfirmed(workspace), "have a verdict in prose that nobody has confirmed", "causes list"),

@@ -20,6 +20,8 @@ from replay.window import Window
 from skill_store.cases.model import digest
 from skill_store.concurrency.workers import ALONE, Workers
 from skill_store.privacy.forget import forget, older_than
+from skill_store.storage.audit import AuditLog
+from skill_store.storage.nights import Nights
 from skill_store.text.files import write_text
 from skill_store.text.times import now, stamp
 from skill_store.workspace import Workspace
@@ -46,15 +48,12 @@ def evolve(
             if dry_run:
                 with tempfile.TemporaryDirectory() as folder:
                     return _night(workspace, selection, window, progress, workers, Path(folder))
-            last = workspace.state.run(
-                "SELECT inputs FROM nights WHERE tenant = ? ORDER BY seq DESC LIMIT 1", workspace.tenant
-            )
-            if last and last[0][0] == _inputs(workspace, selection):
+            last = Nights(workspace).latest()
+            if last and last[0].inputs == _inputs(workspace, selection):
                 return idle.model_copy(update={"note": "Nothing is new since the last night."})
             report = _night(workspace, selection, window, progress, workers)
             _write_drafts(workspace)
-            sql = "INSERT INTO nights (tenant, inputs, report) VALUES (?, ?, ?)"
-            workspace.state.run(sql, workspace.tenant, _inputs(workspace, selection), report.model_dump_json())
+            Nights(workspace).add(_inputs(workspace, selection), report.model_dump_json())
             return report
     except Timeout:
         return idle.model_copy(update={"note": "Another night is running in this workspace, so this one has stopped."})
@@ -96,7 +95,7 @@ def _advisor(workspace: Workspace, window: Window) -> Advisor | None:
 def _inputs(workspace: Workspace, selection: Selection) -> str:
     """Covers all that a night's result depends on."""
     files = [path.read_bytes().hex() for path in (workspace.actions_file, *workspace.catalog.edits()) if path.exists()]
-    changes = workspace.state.run("SELECT max(seq) FROM audit WHERE tenant = ?", workspace.tenant)[0][0]
+    changes = AuditLog(workspace).latest()
     return digest(
         [selection.state, workspace.settings.model_dump(exclude={"workers"}), files, changes, version("skillway")]
     )
@@ -117,7 +116,4 @@ def _write_drafts(workspace: Workspace) -> None:
 
 def last_nights(workspace: Workspace, count: int = 1) -> list[NightReport]:
     """Latest first."""
-    rows = workspace.state.run(
-        "SELECT report FROM nights WHERE tenant = ? ORDER BY seq DESC LIMIT ?", workspace.tenant, count
-    )
-    return [NightReport.model_validate_json(report) for (report,) in rows]
+    return [NightReport.model_validate_json(night.report) for night in Nights(workspace).latest(count)]

@@ -18,7 +18,7 @@ from replay.gate import Gated, gate
 from replay.recorded import Recording, on_each
 from replay.submit import dispatcher, gate_written, inherited, record
 from replay.window import Window
-from skill_store.catalog.catalog import Catalog, Entry
+from skill_store.catalog.catalog import Catalog, Listing
 from skill_store.catalog.diff import version_diff
 from skill_store.catalog.version import Version
 from skill_store.concurrency.workers import ALONE, Workers
@@ -154,7 +154,9 @@ class Night:
     def _settle(self, draft: Draft, gated: Gated | None, parts: Split) -> DraftReport:
         """Merge, hold or keep a gated draft."""
         name = draft.skill.name
-        entry = next((entry for entry in self.catalog.entries() if entry.name == name), Entry(name, None, False, False))
+        entry = next(
+            (entry for entry in self.catalog.entries() if entry.name == name), Listing(name, None, False, False)
+        )
         if entry.disabled:
             return DraftReport(name=name, result="skipped", why="it is disabled")
         if not gated:
@@ -204,7 +206,7 @@ def _gain(before: Dispatcher, after: Dispatcher, each: Recording) -> int:
     return new - old
 
 
-def _guarded(entry: Entry, versions: Sequence[Version]) -> str | None:
+def _guarded(entry: Listing, versions: Sequence[Version]) -> str | None:
     """Why the night may not change this skill by itself, if so."""
     if entry.pinned:
         return "it is pinned"

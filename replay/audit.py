@@ -9,7 +9,8 @@ from pydantic_core import from_json
 from skill_store.cases.lookup import CHAINS
 from skill_store.cases.model import Case, Run
 from skill_store.cases.rows import link
-from skill_store.live.investigations import open_investigation
+from skill_store.storage.audit import AuditedRuns
+from skill_store.storage.investigations import Investigations
 from skill_store.workspace import Workspace
 
 
@@ -82,16 +83,10 @@ def audit_case(workspace: Workspace, case: Case) -> dict[str, Audit]:
     [[(_, rows)]] = workspace.store.rows([case.id], CHAINS)
     broken = broken_chains(rows)
     audits = {str(run.id): _audit(run, broken.get(str(run.id))) for run in case.runs}
-    sql = "SELECT run_id, result FROM audited WHERE tenant = ? AND case_id = ?"
-    known = dict(map(tuple, workspace.state.run(sql, workspace.tenant, case.id)))
     for run in case.runs if rows["runs"] else ():  # a case that another tenant shares is that tenant's to audit
-        each = audits[str(run.id)]
-        if each.result in ("incomplete", "against policy"):
-            open_investigation(
-                workspace, case.id, str(run.id), f"{each.result}: {each.detail}", run.version if run.path else None
-            )
-        if known.get(run.id) != each.result:
-            workspace.state.run(
-                "INSERT OR REPLACE INTO audited VALUES (?, ?, ?, ?)", workspace.tenant, case.id, run.id, each.result
-            )
+        audit = audits[str(run.id)]
+        if audit.result in ("incomplete", "against policy"):
+            cause, blocks = f"{audit.result}: {audit.detail}", run.version if run.path else None
+            Investigations(workspace).open(case.id, str(run.id), cause, blocks)
+        AuditedRuns(workspace).note(case.id, str(run.id), audit.result)
     return audits

@@ -57,8 +57,8 @@ def verify(workspace: Workspace, workers: Workers = ALONE) -> Iterator[str]:
     """Each thing that is wrong."""
     if not workspace.state.path.exists():
         raise SkillwayError(f"There is no workspace in {workspace.home}.")
-    yield from (f"inbox.sqlite: {row[0]}" for row in workspace.state.run("PRAGMA integrity_check") if row[0] != "ok")
+    yield from (f"inbox.sqlite: {problem}" for problem in workspace.state.damage())
     tenants = {row["tenant"] for row in workspace.store.query("SELECT DISTINCT tenant FROM store.cases")}
-    for tenant in sorted(tenants | {row[0] for row in workspace.state.run("SELECT tenant FROM skills")}):
+    for tenant in sorted(tenants | workspace.catalog.tenants()):
         own = Workspace(workspace.home, tenant)
         yield from (f"{tenant}: {problem}" for problem in chain(_cases(own, workers), _catalog(own)))

@@ -17,12 +17,12 @@ from skill_store.storage.state import State
 if TYPE_CHECKING:
     from cryptography.fernet import Fernet
 
-    from skill_store.cases.inbox import Inbox
     from skill_store.cases.similar import SolvedCases
     from skill_store.cases.store import Store
     from skill_store.catalog.catalog import Catalog
     from skill_store.privacy.redaction import Redactor
     from skill_store.settings import Settings
+    from skill_store.storage.inbox import Inbox
     from skill_store.tools.actions import Actions
 
 DEFAULT_TENANT = "default"
@@ -44,6 +44,8 @@ class Workspace:
     """Each part is imported and opened at first use, so that a command pays only for what it needs."""
 
     def __init__(self, home: str | Path | None = None, tenant: str | None = None, create: bool = False) -> None:
+        from skill_store.storage.spans import RawSpans
+
         self.home = Path(home or os.environ.get("SKILLWAY_HOME") or "~/.skillway").expanduser().absolute()
         self.tenant = tenant or os.environ.get("SKILLWAY_TENANT") or DEFAULT_TENANT
         if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,63}", self.tenant):
@@ -51,7 +53,7 @@ class Workspace:
         if create:
             self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.state = State(self.home / "inbox.sqlite", create)
-        self.state.run("SELECT 1")  # a newer format is refused before anything is touched
+        RawSpans(self).expire()  # it opens the file, so a newer format is refused before anything is touched
         self.settings_file = self.home / "settings.yaml"
         self.references = self.home / "references"
         self.actions_file = self.references / "action-catalog.md"
@@ -80,9 +82,9 @@ class Workspace:
 
     @cached_property
     def inbox(self) -> Inbox:
-        from skill_store.cases.inbox import Inbox
+        from skill_store.storage.inbox import Inbox
 
-        return Inbox(self.state, self.tenant)
+        return Inbox(self)
 
     @cached_property
     def store(self) -> Store:
@@ -129,14 +131,9 @@ class Workspace:
 
     def share(self, kind: str, subject: str, tenant: str, shared: bool = True) -> None:
         """Let another tenant see one of this tenant's cases or skills, or stop it."""
-        other = Workspace(self.home, tenant).tenant
-        with self.state.transaction():
-            insert = "INSERT OR IGNORE INTO shares VALUES (?, ?, ?, ?)"
-            delete = "DELETE FROM shares WHERE (owner, kind, subject, tenant) = (?, ?, ?, ?)"
-            self.state.run(insert if shared else delete, self.tenant, kind, subject, other)
-            self.catalog.audit(
-                current_user(), "shared" if shared else "stopped sharing", subject, None, f"with {other}"
-            )
+        from skill_store.storage.shares import Shares
+
+        Shares(self).set(kind, subject, Workspace(self.home, tenant).tenant, shared, current_user())
 
     def workers(self, scheduler: str | None = None) -> Workers:
         return Workers(self.settings.workers.cores, scheduler)

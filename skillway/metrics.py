@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from skill_store.cases.schema import COUNTS
+from skill_store.live.approvals import Approvals
+from skill_store.storage.audit import AuditedRuns, AuditLog
+from skill_store.storage.memories import Memories
 from skill_store.workspace import Workspace
 
 DAYS = 30
@@ -69,16 +72,9 @@ class Metrics:
                 tokens_saved=day["answers"] * usual_tokens,
             )
             day["calls_saved"] = day["answers"] * usual_calls - day["calls"] if usual_calls else 0
-
-        def counted(table: str, column: str, where: str = "1") -> dict[str, int]:
-            sql = f"SELECT {column}, count(*) FROM {table} WHERE tenant = ? AND {where} GROUP BY 1"
-            return dict(map(tuple, workspace.state.run(sql, workspace.tenant)))
-
-        self.approvals, self.memories = counted("approvals", "status"), counted("memories", "kind")
-        self.gates, self.audits = (
-            counted("audit", "substr(action, 7)", "action LIKE 'gate: %'"),
-            counted("audited", "result"),
-        )
+        self.approvals, self.memories = Approvals(workspace).counts("status"), Memories(workspace).counts("kind")
+        self.audits, actions = AuditedRuns(workspace).counts("result"), AuditLog(workspace).counts("action")
+        self.gates = {name.removeprefix("gate: "): n for name, n in actions.items() if name.startswith("gate: ")}
 
     def _live(self, name: str) -> float:
         return float(sum(row[name] or 0 for row in self.paths if row["path"] in LIVE))

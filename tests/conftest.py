@@ -41,7 +41,7 @@ def _learned_shop(tmp_path_factory):
     workspace = Workspace(home, "default")
     store_cases(workspace, ((case.id, case) for case in history(END)))
     evolve(workspace, END)
-    workspace.state.run("PRAGMA wal_checkpoint(TRUNCATE)")
+    workspace.state.scrub()
     return home
 
 

@@ -102,7 +102,7 @@ class Index:
 
     def states(self, prefix: str = "") -> dict[str, str]:
         rows = self.db.run("SELECT source, state FROM sources WHERE source BETWEEN ?1 AND ?1 || char(1114111)", prefix)
-        return dict(map(tuple, rows))
+        return dict(rows)
 
     def under(self, root: Path) -> list[str]:
         return [source for source in self.states(str(root)) if Path(source).is_relative_to(root)]

@@ -96,16 +96,12 @@ class Searcher:
 
     def relations(self, name: str) -> list[tuple[str, str, str]]:
         sql = "SELECT DISTINCT start, relation, end FROM edges WHERE start = ?1 OR end = ?1 LIMIT 200"
-        return [tuple(row) for row in self._db.run(sql, name)]
+        return self._db.run(sql, name)
 
     def mentions(self, name: str) -> list[tuple[int, int]]:
         """Passages, and whether each defines the name."""
-        return [
-            tuple(row)
-            for row in self._db.run(
-                "SELECT n, defines FROM mentions WHERE name = ? ORDER BY defines DESC LIMIT ?", name.lower(), CANDIDATES
-            )
-        ]
+        sql = "SELECT n, defines FROM mentions WHERE name = ? ORDER BY defines DESC LIMIT ?"
+        return self._db.run(sql, name.lower(), CANDIDATES)
 
     def _graph(self, entities: Collection[str]) -> Scores:
         """What defines a name, what mentions it, and what defines its neighbours."""

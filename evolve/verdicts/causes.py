@@ -14,6 +14,7 @@ from evolve.verdicts.prose import Prose, read_prose
 from skill_store.cases.model import Case, Verdict, digest
 from skill_store.cases.rows import Rows, case_row, verdict_row
 from skill_store.errors import NotFound, SkillwayError, suggest
+from skill_store.storage.wordings import Wordings
 from skill_store.workspace import Workspace
 
 SOURCE = "vocabulary"
@@ -63,16 +64,9 @@ def _read(workspace: Workspace, ids: Iterable[str]) -> Iterator[tuple[Case, Verd
         yield case, said[-1], read_prose(said[-1].value or "", case)
 
 
-def _stored(workspace: Workspace) -> dict[str, tuple[str, str, str | None]]:
-    rows = workspace.state.run(
-        "SELECT wording, cause, source, confirmed_by FROM wordings WHERE tenant = ?", workspace.tenant
-    )
-    return {wording: (cause, source, by) for wording, cause, source, by in rows}
-
-
 def vocabulary(workspace: Workspace) -> list[Cause]:
     """Confirmed causes, and proposals for every other wording; those with the most cases first."""
-    stored, seen = _stored(workspace), defaultdict(list)
+    stored, seen = Wordings(workspace).stored(), defaultdict(list)
     for case, _, prose in _read(workspace, _with_prose(workspace)[0]):
         if prose.wording:
             seen[prose.wording].append(seen_in(case))
@@ -83,14 +77,6 @@ def vocabulary(workspace: Workspace) -> list[Cause]:
         cause.wordings[wording] = len(seen[wording])
         cause.by_model |= source == "model"
     return sorted(found.values(), key=lambda cause: (cause.confirmed, -cause.wordings.total(), cause.name))
-
-
-def _put(workspace: Workspace, causes: Mapping[str, str], source: str, by: str | None) -> None:
-    with workspace.state.transaction():
-        for wording, cause in causes.items():
-            workspace.state.run(
-                "INSERT OR REPLACE INTO wordings VALUES (?, ?, ?, ?, ?)", workspace.tenant, wording, cause, source, by
-            )
 
 
 def regroup_by_model(workspace: Workspace) -> None:
@@ -109,22 +95,18 @@ def regroup_by_model(workspace: Workspace) -> None:
     except ModelFailed as error:
         raise SkillwayError(f"Nothing was regrouped: {error}") from error
     named = {each: name if name in known else cause_name(name) for each, name in reply.causes.items() if each in asked}
-    _put(workspace, {wording: name for wording, name in named.items() if name}, "model", None)
+    Wordings(workspace).put({wording: name for wording, name in named.items() if name}, "model", None)
 
 
 def confirm(workspace: Workspace, causes: Mapping[str, str], by: str) -> int:
     """Give each wording its cause, or with an empty one take that back. Returns how many cases changed."""
-    stored = _stored(workspace)
+    stored = Wordings(workspace).stored()
     named = {wording: cause.strip() for wording, cause in causes.items()}
     with workspace.state.transaction():
         for wording, cause in named.items():
             by_model = stored.get(wording, ())[:2] == (cause, "model")
-            _put(
-                workspace,
-                {wording: cause or cause_name(wording)},
-                "model" if by_model else "person",
-                (cause and by) or None,
-            )
+            source = "model" if by_model else "person"
+            Wordings(workspace).put({wording: cause or cause_name(wording)}, source, (cause and by) or None)
         for cause, count in Counter(named.values()).items():
             action = "confirmed a cause" if cause else "took back wordings"
             workspace.catalog.audit(by, action, cause or "vocabulary", None, f"{count} wordings")
@@ -144,11 +126,10 @@ def wordings_of(causes: list[Cause], names: Collection[str]) -> dict[str, str]:
 
 def apply(workspace: Workspace) -> int:
     """Bring cases in line with the confirmed vocabulary. While that stays the same, only new prose is read."""
-    if not (stored := _stored(workspace)):
+    if not (stored := Wordings(workspace).stored()):
         return 0
-    key = workspace.tenant, digest(stored)
-    done = workspace.state.run("SELECT up_to FROM prose_read WHERE tenant = ? AND vocabulary = ?", *key)
-    ids, latest = _with_prose(workspace, bool(done), done[0][0] if done else 0)
+    done = Wordings(workspace).read_up_to(digest(stored))
+    ids, latest = _with_prose(workspace, done is not None, done or 0)
     entries: list[tuple[str, Rows]] = []
     for case, said, prose in _read(workspace, ids):
         cause, _, by = stored.get(prose.wording or "", ("", "", None))
@@ -160,7 +141,7 @@ def apply(workspace: Workspace) -> int:
             entries.append((case.id, {"cases": [case_row(case)], "verdicts": [verdict_row(verdict)]}))
     with workspace.state.transaction():
         workspace.inbox.append(entries)
-        workspace.state.run("INSERT OR REPLACE INTO prose_read VALUES (?, ?, ?)", *key, latest)
+        Wordings(workspace).mark_read(digest(stored), latest)
     return len(entries)
 
 

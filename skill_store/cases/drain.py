@@ -15,24 +15,17 @@ from pydantic_core import from_json, to_json
 from skill_store.cases.model import digest
 from skill_store.cases.rows import Row, pack, unpack
 from skill_store.cases.schema import COLUMNS, KEYS
-from skill_store.storage.state import State
+from skill_store.storage.inbox import Inbox
 
-BATCH_ENTRIES = 20_000
-BATCH_BYTES = 32 * 2**20
 _ROWS_PER_ENTRY = 2**20  # a row's seq is its entry's times this, plus its place in the entry
 
 
-def drain_batch(state: State, db: DuckDBPyConnection) -> int:
+def drain_batch(inbox: Inbox, db: DuckDBPyConnection) -> int:
     """Move the oldest entries, and return the last one's number, or 0 if there was none."""
-    last = size = 0
-    for seq, length in state.run("SELECT seq, length(body) FROM inbox ORDER BY seq LIMIT ?", BATCH_ENTRIES):
-        last, size = seq, size + length
-        if size > BATCH_BYTES:
-            break
-    if not last:
+    if not (entries := inbox.oldest()):
         return 0
     tables: dict[str, dict[tuple[Any, ...], Row]] = defaultdict(dict)
-    for seq, tenant, case_id, body in state.run("SELECT * FROM inbox WHERE seq <= ? ORDER BY seq", last):
+    for seq, tenant, case_id, body in entries:
         for table, rows in from_json(body).items():
             for place, row in enumerate(rows):
                 row.update(tenant=tenant, case_id=case_id, seq=seq * _ROWS_PER_ENTRY + place)
@@ -42,8 +35,8 @@ def drain_batch(state: State, db: DuckDBPyConnection) -> int:
     for table, keyed in tables.items():
         _store(db, table, keyed, known)
     db.commit()
-    state.run("DELETE FROM inbox WHERE seq <= ?", last)
-    state.shrink()
+    last: int = entries[-1][0]
+    inbox.clear(last)
     return last
 
 

@@ -24,7 +24,10 @@ from skill_store.cases.rows import Stored, assemble
 from skill_store.cases.schema import COLUMNS, LISTED, MIGRATIONS, RECORDED_VIEW, VIEWS
 from skill_store.concurrency.workers import batches
 from skill_store.errors import NotFound, SkillwayError
-from skill_store.storage.state import State, refuse_newer
+from skill_store.storage.inbox import Inbox
+from skill_store.storage.shares import Shares
+from skill_store.storage.spans import RawSpans
+from skill_store.storage.state import State, copy_database, refuse_newer
 from skill_store.text.files import replacing
 from skill_store.text.times import stamp
 
@@ -55,12 +58,12 @@ def _cleared(path: Path) -> Iterator[None]:
 
 class Store:
     def __init__(self, path: Path, state: State, tenant: str) -> None:
-        self.path, self._state, self.tenant = path, state, tenant
+        self.path, self.state, self.tenant = path, state, tenant
 
     @contextmanager
     def open(self) -> Iterator[duckdb.DuckDBPyConnection]:
         """The database as it is, with the inbox not yet drained. With no workspace it is empty, and stays in memory."""
-        if not self._state.path.exists():
+        if not self.state.path.exists():
             with duckdb.connect(config=_CONFIG) as db:
                 self._migrate(db)
                 yield db
@@ -87,10 +90,12 @@ class Store:
 
     def drain(self) -> None:
         """Move what is in the inbox now. Others get their turn between batches."""
-        target = self._state.run("SELECT max(seq) FROM inbox")[0][0] or 0
+        RawSpans(self).expire()
+        inbox = Inbox(self)
+        target = inbox.last()
         while target:
             with self.open() as db:
-                if not 0 < drain_batch(self._state, db) < target:
+                if not 0 < drain_batch(inbox, db) < target:
                     return
 
     def _add_views(self, db: duckdb.DuckDBPyConnection, as_of: datetime | None = None) -> None:
@@ -136,10 +141,14 @@ class Store:
         for batch in self.rows(ids, selects):
             yield from (assemble(case_id, rows, as_of) for case_id, rows in batch if rows["cases"])
 
+    def ids(self, before: datetime | None = None) -> list[str]:
+        """Every case that is stored, merged ones too."""
+        sql = "SELECT case_id FROM store.cases WHERE tenant = ? AND time < ?::TIMESTAMP"
+        return [row["case_id"] for row in self.query(sql, self.tenant, stamp(before) if before else "infinity")]
+
     def shared(self) -> dict[str, "Store"]:
         """Other tenants' cases that this one may read, each with its owner's store."""
-        rows = self._state.run("SELECT subject, owner FROM shares WHERE tenant = ? AND kind = 'case'", self.tenant)
-        return {case_id: Store(self.path, self._state, owner) for case_id, owner in rows}
+        return {case_id: Store(self.path, self.state, owner) for case_id, owner in Shares(self).received("case")}
 
     def case(self, case_id: str, recorded: bool = True, shared: bool = True) -> Case:
         for store in filter(None, (self, self.shared().get(case_id) if shared else None)):
@@ -208,4 +217,4 @@ class Store:
                 with duckdb.connect(self.path, config=_CONFIG) as db:
                     db.execute("CHECKPOINT")
                 shutil.copyfile(self.path, folder / self.path.name)
-            self._state.run("VACUUM INTO ?", str(folder / self._state.path.name))
+            copy_database(self.state.path, folder / self.state.path.name)

@@ -6,14 +6,19 @@ Only the copies kept here ever run, and each is checked against its digest when 
 from __future__ import annotations
 
 import json
+from collections.abc import Collection
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from skill_store.catalog.version import Status, Version
 from skill_store.errors import Conflict, NotFound, SkillwayError, suggest
+from skill_store.storage.audit import AuditLog
+from skill_store.storage.investigations import Investigations
+from skill_store.storage.quotes import unquoted
+from skill_store.storage.shares import Shares
 from skill_store.storage.state import State
-from skill_store.text.times import now, stamp
+from skill_store.storage.table import Table
 
 if TYPE_CHECKING:
     from skill_store.story.skill import Record, Skill
@@ -22,35 +27,44 @@ DRAFTS: tuple[Status, ...] = ("held", "waiting", "failed")
 
 
 @dataclass(frozen=True)
-class Entry:
+class Listing:
+    """A skill's line in the catalog."""
+
     name: str
     active: str | None
     pinned: bool
     disabled: bool
 
 
-class Catalog:
+class Catalog(Table):
+    names = ("skills", "versions")
+
     def __init__(self, state: State, tenant: str, folder: Path) -> None:
-        self._state, self.tenant, self.folder = state, tenant, folder
+        self.state, self.tenant, self.folder = state, tenant, folder
         self._parsed: dict[str, Skill] = {}
 
     def scratch(self, folder: Path) -> Catalog:
         """A copy in memory, to try changes on. Its working copies go to `folder`."""
         copy = State(folder / "none", create=False)
-        with self._state.transaction(), copy.transaction():
-            for table in ("skills", "versions", "audit", "shares", "investigations"):
-                for row in self._state.run(f"SELECT * FROM {table}"):
-                    copy.run(f"INSERT INTO {table} VALUES ({', '.join('?' * len(row))})", *row)
+        with self.state.transaction(), copy.transaction():
+            for table in (self, AuditLog(self), Shares(self), Investigations(self)):
+                table.copy_to(copy)
         return Catalog(copy, self.tenant, folder)
 
-    def _rows(self, sql: str, *values: Any) -> list[Any]:
-        return self._state.run(sql, self.tenant, *values)
+    def forget(self, cases: Collection[str]) -> None:
+        for seq, *reports in self._rows("SELECT seq, record, branches FROM versions WHERE tenant = ?"):
+            kept = (unquoted(report, cases) for report in reports)
+            self.state.run("UPDATE versions SET record = ?, branches = ? WHERE seq = ?", *kept, seq)
 
-    def entries(self) -> list[Entry]:
+    def tenants(self) -> set[str]:
+        """All that have a skill."""
+        return {tenant for (tenant,) in self.state.run("SELECT tenant FROM skills")}
+
+    def entries(self) -> list[Listing]:
         rows = self._rows("SELECT name, active, pinned, disabled FROM skills WHERE tenant = ? ORDER BY name")
-        return [Entry(name, active, bool(pinned), bool(disabled)) for name, active, pinned, disabled in rows]
+        return [Listing(name, active, bool(pinned), bool(disabled)) for name, active, pinned, disabled in rows]
 
-    def entry(self, name: str) -> Entry:
+    def entry(self, name: str) -> Listing:
         entries = {entry.name: entry for entry in self.entries()}
         if name not in entries:
             raise NotFound(f"There is no skill {name!r}. {suggest(name, entries)}")
@@ -101,18 +115,16 @@ class Catalog:
         )
         return [parse_skill(text) for (text,) in rows]
 
-    def shared(self) -> list[tuple[Catalog, Entry]]:
+    def shared(self) -> list[tuple[Catalog, Listing]]:
         """Other tenants' active skills that this one may run. A skill of its own hides one of the same name."""
-        rows = self._rows(
-            """SELECT owner, name, active FROM shares JOIN skills ON (skills.tenant, skills.name) = (owner, subject)
-               WHERE shares.tenant = ?1 AND kind = 'skill' AND active NOT NULL AND NOT disabled
-                 AND name NOT IN (SELECT name FROM skills WHERE tenant = ?1 AND (active NOT NULL OR disabled))
-               GROUP BY name"""
-        )
-        return [
-            (Catalog(self._state, owner, self.folder), Entry(name, active, False, False))
-            for owner, name, active in rows
-        ]
+        hidden = {entry.name for entry in self.entries() if entry.active or entry.disabled}
+        shared = []
+        for name, tenant in Shares(self).received("skill"):
+            owner = Catalog(self.state, tenant, self.folder)
+            if name not in hidden and (entry := owner.entry(name)).active and not entry.disabled:
+                shared.append((owner, entry))
+                hidden.add(name)
+        return shared
 
     def running(self) -> list[Skill]:
         """What answers this tenant's cases. Another tenant's skill comes without its cases and remedies."""
@@ -120,14 +132,8 @@ class Catalog:
             *self.active(),
             *(owner.skill(entry.name, str(entry.active)).bare() for owner, entry in self.shared()),
         ]
-        blocked = self.blocked()
+        blocked = Investigations(self).blocked()
         return [skill for skill in skills if skill.digest not in blocked]
-
-    def blocked(self) -> set[str]:
-        """The skill versions and ATV policies that an open investigation keeps from running."""
-        return {
-            row[0] for row in self._rows("SELECT blocks FROM investigations WHERE tenant = ? AND closed_by IS NULL")
-        }
 
     def find(self, reference: str) -> Version:
         """NAME, NAME@DIGEST or NAME@draft."""
@@ -141,7 +147,7 @@ class Catalog:
 
     def stored(self, version: Version) -> Skill:
         if version.tenant:
-            return Catalog(self._state, version.tenant, self.folder).skill(version.name, version.digest).bare()
+            return Catalog(self.state, version.tenant, self.folder).skill(version.name, version.digest).bare()
         return self.skill(version.name, version.digest)
 
     def overview(self) -> list[dict[str, Any]]:
@@ -152,7 +158,7 @@ class Catalog:
                  ON latest.seq = (SELECT max(seq) FROM versions WHERE (tenant, name) = (s.tenant, s.name))
                WHERE s.tenant = ? ORDER BY s.name"""
         )
-        listed, blocked = [], self.blocked()
+        listed, blocked = [], Investigations(self).blocked()
         for name, active, pinned, disabled, branches, latest, status in rows:
             records = json.loads(branches or "{}").values()
             state = "disabled" if disabled else "pinned" if pinned and active else "active" if active else status
@@ -172,7 +178,7 @@ class Catalog:
 
     def generation(self) -> int:
         """Grows with every change, so a running agent can tell cheaply when to read the catalog again."""
-        return int(self._state.run("SELECT max(seq) FROM audit")[0][0] or 0)
+        return AuditLog(self).latest_of_all()
 
     def edits(self) -> list[Path]:
         """The working copies that hold a person's work and are not the active version."""
@@ -184,17 +190,14 @@ class Catalog:
         return found
 
     def history(self, name: str | None = None) -> list[dict[str, Any]]:
-        sql = """SELECT time, actor, action, subject, digest, reason FROM audit
-                 WHERE tenant = ? AND subject = coalesce(?, subject) ORDER BY seq"""
-        return [dict(row) for row in self._rows(sql, name)]
+        return AuditLog(self).history(name)
 
     def audit(self, actor: str, action: str, subject: str, digest: str | None, reason: str) -> None:
-        sql = "INSERT INTO audit (tenant, time, actor, action, subject, digest, reason) VALUES (?, ?, ?, ?, ?, ?, ?)"
-        self._rows(sql, stamp(now()), actor, action, subject, digest, reason)
+        AuditLog(self).add(actor, action, subject, digest, reason)
 
     def propose(self, skill: Skill, version: Version) -> None:
         """Keep a gated draft. It becomes the skill's latest version, and does not run."""
-        with self._state.transaction():
+        with self.state.transaction():
             self._rows("INSERT OR IGNORE INTO skills (tenant, name) VALUES (?, ?)", skill.name)
             if self.entry(skill.name).active == skill.digest:
                 raise Conflict(f"{skill.name}@{skill.digest} is already active.")
@@ -214,12 +217,12 @@ class Catalog:
         for entry in self.entries():
             draft = self.draft(entry.name)
             if draft and draft.status == "waiting" and not draft.by_person and entry.name not in current:
-                with self._state.transaction():
+                with self.state.transaction():
                     self._mark(entry.name, draft.digest, "dropped")
                     self.audit(draft.author, "dropped", entry.name, draft.digest, "the cases no longer lead to it")
 
     def merge(self, skill: Skill, version: Version) -> None:
-        with self._state.transaction():
+        with self.state.transaction():
             self.propose(skill, version)
             self._swap(skill.name, version.parent, skill.digest, "superseded")
             self.audit(version.author, "merged", skill.name, skill.digest, "passed the gate")
@@ -227,10 +230,10 @@ class Catalog:
 
     def approve(self, name: str, digest: str | None, actor: str, reason: str = "", override: bool = False) -> Version:
         """Merge a draft. One that did not pass needs `override`, and a reason."""
-        with self._state.transaction():
+        with self.state.transaction():
             version = self._undecided(name, digest)
             if version.status != "held":
-                if not (override and reason.strip()):
+                if not override:
                     raise SkillwayError(
                         f"This draft of {name} did not pass the gate. To merge it, add --override --reason."
                     )
@@ -250,7 +253,7 @@ class Catalog:
         self._set_records(skill, {branch.key: Record() for branch in skill.story.branches.values()})
 
     def reject(self, name: str, digest: str | None, actor: str, reason: str) -> Version:
-        with self._state.transaction():
+        with self.state.transaction():
             version = self._undecided(name, digest)
             self._mark(name, version.digest, "rejected")
             self.audit(actor, "rejected", name, version.digest, reason)
@@ -264,7 +267,7 @@ class Catalog:
 
     def rollback(self, name: str, to: str | None, actor: str, reason: str, seen: str | None = None) -> str | None:
         """Go back to an earlier active version: by default the parent, or none if this is the first."""
-        with self._state.transaction():
+        with self.state.transaction():
             if not (current := self.entry(name).active) and not to:
                 raise Conflict(f"{name} has no active version to roll back.")
             if seen and seen != current:
@@ -278,7 +281,7 @@ class Catalog:
         return target
 
     def withdraw(self, skill: Skill, spent: dict[str, str], actor: str, reason: str) -> None:
-        with self._state.transaction():
+        with self.state.transaction():
             self._swap(skill.name, skill.digest, None, "withdrawn")
             sql = (
                 "UPDATE versions SET record = json_set(record, '$.spent', json(?4)) WHERE (tenant, name, "
@@ -290,7 +293,7 @@ class Catalog:
 
     def rescore(self, skill: Skill, records: dict[str, Record], actor: str) -> None:
         if records != skill.records:
-            with self._state.transaction():
+            with self.state.transaction():
                 self._set_records(skill, records)
                 self.audit(actor, "rescored", skill.name, skill.digest, "checked on its latest unseen cases")
 
@@ -299,12 +302,12 @@ class Catalog:
         self._rows(sql, skill.name, skill.digest, _dump(records))
 
     def pin(self, name: str, pinned: bool, actor: str, reason: str) -> None:
-        with self._state.transaction():
+        with self.state.transaction():
             self._rows("UPDATE skills SET pinned = ?3 WHERE (tenant, name) = (?1, ?2)", name, pinned)
             self.audit(actor, "pinned" if pinned else "unpinned", name, self.entry(name).active, reason)
 
     def disable(self, name: str, disabled: bool, actor: str, reason: str) -> None:
-        with self._state.transaction():
+        with self.state.transaction():
             self._rows("UPDATE skills SET disabled = ?3 WHERE (tenant, name) = (?1, ?2)", name, disabled)
             self.audit(actor, "disabled" if disabled else "enabled", name, self.entry(name).active, reason)
 

@@ -6,7 +6,6 @@ Spans wait encrypted, and for a day only: a value in one span may be shown to be
 
 from collections.abc import Iterable
 from dataclasses import asdict
-from datetime import timedelta
 
 from pydantic_core import from_json, to_json
 
@@ -16,33 +15,21 @@ from skill_store.importers.importing import redacted
 from skill_store.importers.otlp import Span
 from skill_store.importers.spans import case_from_spans, is_agents
 from skill_store.privacy.redaction import Redactor
-from skill_store.text.times import now, stamp
+from skill_store.storage.spans import RawSpans
 from skill_store.workspace import Workspace
-
-KEPT = timedelta(days=1)
 
 
 def receive_spans(workspace: Workspace, spans: Iterable[Span]) -> list[tuple[Case, Redactor]]:
     """Gives the cases whose outermost agent span came in this batch, which are therefore whole."""
-    state, cipher, time, whole = workspace.state, workspace.cipher, now(), []
-    with state.transaction():
-        state.run("DELETE FROM spans WHERE received < ?", stamp(time - KEPT))
+    waiting, cipher, whole = RawSpans(workspace), workspace.cipher, []
+    with workspace.state.transaction():
         fresh: dict[str, list[Span]] = {}
         for span in spans:
             if is_agents(span) or not span.parent:
-                body = cipher.encrypt(to_json(asdict(span)))
-                if state.run(
-                    "INSERT OR IGNORE INTO spans VALUES (?, ?, ?, ?, ?) RETURNING 1",
-                    workspace.tenant,
-                    span.trace,
-                    span.id,
-                    stamp(time),
-                    body,
-                ):
+                if waiting.add(span.trace, span.id, cipher.encrypt(to_json(asdict(span)))):
                     fresh.setdefault(span.trace, []).append(span)
         for trace_id, new in fresh.items():
-            rows = state.run("SELECT body FROM spans WHERE tenant = ? AND trace_id = ?", workspace.tenant, trace_id)
-            if not (case := case_from_spans(Span(**from_json(cipher.decrypt(body))) for (body,) in rows)):
+            if not (case := case_from_spans(Span(**from_json(cipher.decrypt(body))) for body in waiting.of(trace_id))):
                 continue
             entry = case_rows(redacted(case, redactor := workspace.redactor()))
             for row in (*entry["cases"], *entry["steps"]):

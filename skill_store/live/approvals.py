@@ -12,6 +12,8 @@ from typing import Any
 
 from skill_store.errors import Conflict, NotFound
 from skill_store.live.trace import Trace
+from skill_store.storage.audit import AuditLog
+from skill_store.storage.table import Table
 from skill_store.text.times import now, stamp
 from skill_store.tools.calls import Args, Call
 from skill_store.workspace import Workspace
@@ -35,68 +37,67 @@ class Approval:
         return Call(self.tool, self.args, f"approved by {self.decided_by}")
 
 
-class Approvals:
+class Approvals(Table):
+    names, of_a_case = ("approvals",), "case_id"
+
     def __init__(self, workspace: Workspace) -> None:
-        self._workspace, self._state = workspace, workspace.state
+        super().__init__(workspace)
+        self._workspace = workspace
 
     def _select(self, where: str, *values: Any) -> list[Approval]:
         columns = "id, case_id, run_id, time, tool, args, asked_by, status, decided_by, reason"
-        rows = self._state.run(
-            f"SELECT {columns} FROM approvals WHERE tenant = ? AND {where} ORDER BY time",
-            self._workspace.tenant,
-            *values,
-        )
-        return [Approval(**dict(row) | {"args": json.loads(row["args"])}) for row in rows]
+        rows = self._records(f"SELECT {columns} FROM approvals WHERE tenant = ? AND {where} ORDER BY time", *values)
+        return [Approval(**row | {"args": json.loads(row["args"])}) for row in rows]
 
     def listed(self, decided: bool = False) -> list[Approval]:
         return self._select("(? OR paused NOT NULL)", decided)
 
     def get(self, approval_id: str) -> Approval:
-        if not (found := self._select("? IN (id, case_id)", approval_id)):
+        if not (approvals := self._select("? IN (id, case_id)", approval_id)):
             raise NotFound(f"There is no approval {approval_id!r}. `skillway approvals list` shows them.")
-        return found[-1]
+        return approvals[-1]
 
     def request(self, trace: Trace, call: Call, asked_by: str, paused: dict[str, Any]) -> Approval:
         """Pause the run. Its steps and the request are one commit."""
         approval_id, args = os.urandom(4).hex(), trace.redactor.redact(call.args)
         secret = self._workspace.cipher.encrypt(json.dumps({**paused, "real": trace.redactor.real}).encode())
-        with self._state.transaction():
+        with self.state.transaction():
             trace.add(asked_by, approval={"id": approval_id, "status": "pending", "tool": call.tool, "args": args})
             trace.commit(status="awaiting approval")
-            self._state.run(
+            self.state.run(
                 "INSERT INTO approvals VALUES (?, ?, ?, ?, ?, ?, ?, ?, 'pending', NULL, NULL, ?)",
-                *(approval_id, self._workspace.tenant, trace.case.id, trace.run.id, stamp(now())),
+                *(approval_id, self.tenant, trace.case.id, trace.run.id, stamp(now())),
                 *(call.tool, json.dumps(args), asked_by, secret),
             )
         return self.get(approval_id)
 
     def decide(self, approval_id: str, approve: bool, actor: str, reason: str = "") -> Approval:
         status = "approved" if approve else "refused"
-        with self._state.transaction():
+        with self.state.transaction():
             if (approval := self.get(approval_id)).status != "pending":
                 raise Conflict(
                     f"Approval {approval.id} was already decided by {approval.decided_by}: it is {approval.status}."
                 )
             sql = "UPDATE approvals SET status = ?, decided_by = ?, reason = ? WHERE id = ?"
-            self._state.run(sql, status, actor, reason, approval.id)
-            self._workspace.catalog.audit(actor, f"{status} a call", f"case {approval.case_id}", approval.id, reason)
+            self.state.run(sql, status, actor, reason, approval.id)
+            AuditLog(self).add(actor, f"{status} a call", f"case {approval.case_id}", approval.id, reason)
         return self.get(approval.id)
 
     def paused(self, approval: Approval) -> dict[str, Any]:
-        if not (secret := self._state.run("SELECT paused FROM approvals WHERE id = ?", approval.id)[0][0]):
+        if not (secret := self.state.run("SELECT paused FROM approvals WHERE id = ?", approval.id)[0][0]):
             raise Conflict(f"The case of approval {approval.id} has already gone on.")
         return dict(json.loads(self._workspace.cipher.decrypt(secret)))
 
     def release(self, approval: Approval) -> None:
         """Forget what was kept for a case that will not go on from it."""
-        self._state.run("UPDATE approvals SET paused = NULL WHERE id = ?", approval.id)
+        self.state.run("UPDATE approvals SET paused = NULL WHERE id = ?", approval.id)
 
     def claim(self, approval: Approval, trace: Trace) -> None:
         """Take the right to go on with a decided case, and put the decision in its trace. Only one caller gets it."""
-        with self._state.transaction():
+        with self.state.transaction():
             sql = """UPDATE approvals SET paused = NULL, status = iif(status = 'approved', 'made', status)
                      WHERE id = ? AND status != 'pending' AND paused NOT NULL RETURNING id"""
-            if not self._state.run(sql, approval.id):
+            if not self.state.run(sql, approval.id):
                 raise Conflict(f"The case of approval {approval.id} has already gone on.")
             trace.add(
                 str(approval.decided_by),

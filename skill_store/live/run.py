@@ -6,8 +6,8 @@ from dataclasses import replace
 from typing import Any
 
 from skill_store.cases.model import Step
-from skill_store.live.investigations import open_investigation
 from skill_store.live.trace import Trace
+from skill_store.storage.investigations import Investigations
 from skill_store.story.dispatch import Answer, Dispatcher
 from skill_store.story.interpreter import Question
 from skill_store.story.views import text_of
@@ -119,7 +119,7 @@ class LiveRun:
             result = {"error": str(refusal), "refused": True}
             if isinstance(refusal, Forbidden) and actor != HIGHWAY:  # it was stopped, so nothing need be blocked
                 cause = redactor.redact(f"{actor} tried a call that breaks policy: {refusal}")
-                open_investigation(self.trace.workspace, self.trace.case.id, str(self.trace.run.id), cause)
+                Investigations(self.trace.workspace).open(self.trace.case.id, str(self.trace.run.id), cause)
         else:
             writes = self.writes(real)
             if writes and not approved:

@@ -1,12 +1,12 @@
 """A backup is a workspace of its own, made while agents go on writing. It appears whole or not at all."""
 
 import shutil
-import sqlite3
 import tempfile
-from contextlib import closing
 from pathlib import Path
 
 from skill_store.errors import SkillwayError
+from skill_store.storage.spans import RawSpans
+from skill_store.storage.state import copy_database
 from skill_store.workspace import Workspace
 
 _LIVE = shutil.ignore_patterns("*.sqlite", "*.sqlite-*", "traces.*", "*.lock")
@@ -21,8 +21,11 @@ def backup(workspace: Workspace, folder: Path) -> None:
     with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
         (copy := Path(scratch) / "copy").mkdir()
         workspace.store.copy_to(copy)
+        copied = Workspace(copy, workspace.tenant)
+        RawSpans(copied).erase_all()  # before their key arrives, since nothing would ever expire them here
+        copied.state.scrub()
+        copied.state.close()
         shutil.copytree(workspace.home, copy, ignore=_LIVE, dirs_exist_ok=True, symlinks=True)
         for index in workspace.home.rglob("knowledge.sqlite"):
-            with closing(sqlite3.connect(index, timeout=60)) as db:
-                db.execute("VACUUM INTO ?", [str(copy / index.relative_to(workspace.home))])
+            copy_database(index, copy / index.relative_to(workspace.home))
         copy.rename(folder)

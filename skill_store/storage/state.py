@@ -1,18 +1,23 @@
 """The workspace's SQLite file: the inbox, and the small state that a running agent needs.
 
-A commit here is durable before it returns. Any number of processes may use it at once.
+A commit here is durable before it returns. Any number of processes may use it at once, which needs a SQLite
+without the WAL-reset bug. The system's may have it, so this runs on the one that APSW bundles.
 """
 
 import os
-import sqlite3
-import sys
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import apsw
+
 from skill_store.errors import SkillwayError
+
+Row = tuple[Any, ...]
+StateError = apsw.Error
+_BUSY_MILLISECONDS = 60_000
 
 # Append only: a file at version n has had the first n applied.
 MIGRATIONS = [
@@ -61,15 +66,31 @@ def refuse_newer(path: Path, found: int, known: int) -> None:
         raise SkillwayError(f"{path} has format {found}, and this Skillway knows up to {known}. Upgrade Skillway.")
 
 
-class _Closer:
-    """A connection refers to itself, so its files would stay open until the garbage collector came."""
+def refuse_unfixed(version: str) -> None:
+    """Before these releases, a checkpoint beside other writers could lose their commits."""
+    release = tuple(map(int, version.split(".")))
+    if not (release >= (3, 51, 3) or (3, 50, 7) <= release < (3, 51) or (3, 44, 6) <= release < (3, 45)):
+        raise SkillwayError(
+            f"SQLite {version} can lose commits. Install apsw from its wheel, which bundles a newer one."
+        )
 
-    def __init__(self, db: sqlite3.Connection) -> None:
-        self._db, self._process = db, os.getpid()
 
-    def __del__(self, exiting: Callable[[], bool] = sys.is_finalizing) -> None:
-        if not exiting() and os.getpid() == self._process:  # at exit or a fork, its thread may be halted inside it
-            self._db.close()
+def _connect(path: Path | str) -> apsw.Connection:
+    refuse_unfixed(apsw.sqlite_lib_version())
+    db = apsw.Connection(str(path))
+    db.set_busy_timeout(_BUSY_MILLISECONDS)
+    return db
+
+
+def copy_database(source: Path, target: Path) -> None:
+    """As of one moment, while others write."""
+    _connect(source).execute("VACUUM INTO ?", [str(target)])
+
+
+# A forked child drops the other threads' connections. It must not close them: their threads may have held a lock.
+_inherited: list[apsw.Connection] = []
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=lambda: _inherited.extend(apsw.connections()), after_in_parent=_inherited.clear)
 
 
 class State:
@@ -81,37 +102,40 @@ class State:
         self._local = threading.local()
 
     @property
-    def _db(self) -> sqlite3.Connection:
+    def _db(self) -> apsw.Connection:
         if not hasattr(self._local, "db"):
-            db = sqlite3.connect(self._target, timeout=60, isolation_level=None, check_same_thread=False)
-            self._local.closer = _Closer(db)
-            db.row_factory = sqlite3.Row
-            version = db.execute("PRAGMA user_version").fetchone()[0]
+            db = _connect(self._target)
+            version = db.pragma("user_version")
             refuse_newer(self.path, version, len(self._migrations))
-            db.execute("PRAGMA synchronous = FULL")
-            db.execute("PRAGMA secure_delete = ON")
+            db.pragma("synchronous", "FULL")
+            db.pragma("secure_delete", "ON")
             # A backup is written without the write-ahead log.
-            if version < len(self._migrations) or db.execute("PRAGMA journal_mode").fetchone()[0] != "wal":
+            if version < len(self._migrations) or db.pragma("journal_mode") != "wal":
                 self._migrate(db)
             self._local.db = db
-        connection: sqlite3.Connection = self._local.db
+        connection: apsw.Connection = self._local.db
         return connection
 
-    def _migrate(self, db: sqlite3.Connection) -> None:
+    def _migrate(self, db: apsw.Connection) -> None:
         from contextlib import nullcontext
 
         from filelock import FileLock
 
         # Changing the journal mode does not wait for other connections, so first openers take turns.
         with FileLock(self.path.with_suffix(".lock")) if self._target == self.path else nullcontext():
-            db.execute("PRAGMA auto_vacuum = INCREMENTAL")
-            db.execute("PRAGMA journal_mode = WAL")
-            version = db.execute("PRAGMA user_version").fetchone()[0]
+            db.pragma("auto_vacuum", "INCREMENTAL")
+            db.pragma("journal_mode", "WAL")
+            version = db.pragma("user_version")
             for number, script in enumerate(self._migrations[version:], version + 1):
-                db.executescript(f"BEGIN IMMEDIATE; {script}; PRAGMA user_version = {number}; COMMIT")
+                db.execute(f"BEGIN IMMEDIATE; {script}; PRAGMA user_version = {number}; COMMIT")
 
-    def run(self, sql: str, *values: Any) -> list[sqlite3.Row]:
+    def run(self, sql: str, *values: Any) -> list[Row]:
         return self._db.execute(sql, values).fetchall()
+
+    def records(self, sql: str, *values: Any) -> list[dict[str, Any]]:
+        """As `run`, with each row's values under their columns' names."""
+        cursor = self._db.execute(sql, values)
+        return [{name: value for (name, _), value in zip(cursor.get_description(), row, strict=True)} for row in cursor]
 
     def close(self) -> None:
         """Close every thread's connection. A later use opens one anew."""
@@ -119,7 +143,22 @@ class State:
 
     def shrink(self) -> None:
         """Give the space of deleted rows back."""
-        self._db.executescript("PRAGMA incremental_vacuum")  # `execute` would free one page only
+        self.run("PRAGMA incremental_vacuum")
+
+    def scrub(self, milliseconds: int = _BUSY_MILLISECONDS) -> None:
+        """Empty the log, where deleted rows linger. It waits this long for readers, and writers wait for it."""
+        self._db.set_busy_timeout(milliseconds)
+        try:
+            self.run("PRAGMA wal_checkpoint(TRUNCATE)")
+        finally:
+            self._db.set_busy_timeout(_BUSY_MILLISECONDS)
+
+    def damage(self) -> list[str]:
+        return [problem for (problem,) in self.run("PRAGMA integrity_check") if problem != "ok"]
+
+    def additions(self) -> int:
+        """Grows whenever a numbered row is added to any table."""
+        return int(self.run("SELECT sum(seq) FROM sqlite_sequence")[0][0] or 0)
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -129,5 +168,9 @@ class State:
             yield
             return
         db.execute("BEGIN IMMEDIATE")
-        with db:
+        try:
             yield
+            db.execute("COMMIT")
+        finally:
+            if db.in_transaction:
+                db.execute("ROLLBACK")

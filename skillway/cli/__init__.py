@@ -2,7 +2,6 @@
 
 import io
 import os
-import sqlite3
 import sys
 from typing import Annotated
 
@@ -10,6 +9,7 @@ import typer
 
 from skill_store.concurrency.workers import spare_the_collector
 from skill_store.errors import SkillwayError
+from skill_store.storage.state import StateError
 from skillway.cli import cases, knowledge, learning, live, replay, review, skills, upkeep, verdicts, workspace
 from skillway.cli.common import group, warn
 
@@ -37,7 +37,7 @@ def main() -> None:
         warn(f"error: {error}")
     except OSError as error:
         warn(f"error: {f'{error.filename}: ' if error.filename else ''}{error.strerror or error}")
-    except sqlite3.DatabaseError as error:
+    except StateError as error:
         warn(f"error: the workspace's inbox.sqlite cannot be used: {error}")
     except Exception as error:
         from skill_store.text.surrogates import mended

@@ -122,9 +122,9 @@ def refuse(approval: ApprovalId, reason: Reason = "", as_json: Json = False) -> 
 @alerts.command("list")
 def list_alerts(everything: All = False, as_json: Json = False) -> None:
     """List open alerts, latest first."""
-    from skill_store.live.alerts import alerts
+    from skill_store.storage.alerts import Alerts
 
-    found = alerts(Workspace(), everything)
+    found = Alerts(Workspace()).listed(everything)
     if as_json:
         say_json(found)
     elif found:
@@ -138,7 +138,7 @@ def list_alerts(everything: All = False, as_json: Json = False) -> None:
 @alerts.command()
 def close(alert: Annotated[int, typer.Argument(metavar="ID")]) -> None:
     """Mark an alert as dealt with."""
-    from skill_store.live.alerts import close_alert
+    from skill_store.storage.alerts import Alerts
 
-    close_alert(Workspace(), alert, current_user())
+    Alerts(Workspace()).close(alert, current_user())
     say(f"Closed alert {alert}.")

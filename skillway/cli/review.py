@@ -86,34 +86,34 @@ def report(
 @tokens.command("add")
 def add_token(name: str, role: Kind = Kind.agent) -> None:
     """Make a token, and print it this once."""
-    from skillway.tokens import add_token
+    from skill_store.storage.tokens import Tokens
 
-    say(add_token(Workspace(create=True), name, role.value))
+    say(Tokens(Workspace(create=True)).add(name, role.value, current_user()))
 
 
 @tokens.command("list")
 def list_tokens() -> None:
     """List tokens by name."""
-    from skillway.tokens import tokens
+    from skill_store.storage.tokens import Tokens
 
-    say_table(["NAME", "ROLE", "MADE"], (list(each.values()) for each in tokens(Workspace())))
+    say_table(["NAME", "ROLE", "MADE"], (list(each.values()) for each in Tokens(Workspace()).listed()))
 
 
 @tokens.command()
 def revoke(name: str) -> None:
     """End a token at once."""
-    from skillway.tokens import revoke_token
+    from skill_store.storage.tokens import Tokens
 
-    revoke_token(Workspace(), name)
+    Tokens(Workspace()).revoke(name, current_user())
     say(f"Revoked {name}.")
 
 
 @investigations.command("list")
 def list_investigations(everything: All = False, as_json: Json = False) -> None:
     """List open investigations, and what each blocks."""
-    from skill_store.live.investigations import investigations
+    from skill_store.storage.investigations import Investigations
 
-    found = investigations(Workspace(), everything)
+    found = Investigations(Workspace()).listed(everything)
     headings = ["ID", "TIME", "CASE", "RUN", "CAUSE", "BLOCKS", "CLOSED BY", "REASON"]
     say_json(found) if as_json else say_table(headings, (list(each.values()) for each in found), 120)
 
@@ -121,7 +121,7 @@ def list_investigations(everything: All = False, as_json: Json = False) -> None:
 @investigations.command()
 def close(number: Annotated[int, typer.Argument(metavar="ID")], reason: Reason = "") -> None:
     """Close an investigation, which lifts its block."""
-    from skill_store.live.investigations import close_investigation
+    from skill_store.storage.investigations import Investigations
 
-    close_investigation(Workspace(), number, current_user(), reason)
+    Investigations(Workspace()).close(number, current_user(), reason)
     say(f"Closed investigation {number}.")

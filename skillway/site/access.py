@@ -14,8 +14,8 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from skill_store.storage.tokens import Tokens
 from skill_store.workspace import Workspace
-from skillway.tokens import holder
 
 MAX_BODY = 64 * 2**20
 REQUESTS_PER_SECOND = 1000
@@ -45,7 +45,7 @@ class Door:
     def _visitor(self, token: str) -> Visitor | None:
         if secrets.compare_digest(token.encode(), self._token.encode()):
             return self._owner
-        return Visitor(**named) if token and (named := holder(self._workspace, token)) else None
+        return Visitor(**named) if token and (named := Tokens(self._workspace).holder(token)) else None
 
     def _too_fast(self, visitor: Visitor) -> bool:
         if (second := int(time.monotonic())) != self._second:

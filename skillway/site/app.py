@@ -1,10 +1,10 @@
 """The server."""
 
+import asyncio
 import secrets
 import socket
-import sqlite3
 from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from importlib.metadata import version
 
 import uvicorn
@@ -13,6 +13,8 @@ from fastapi.responses import HTMLResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 
 from skill_store.errors import Conflict, NotFound, SkillwayError
+from skill_store.storage.spans import RawSpans
+from skill_store.storage.state import StateError
 from skill_store.workspace import Workspace, current_user
 from skillway.metrics import Metrics
 from skillway.site import api, decisions, pages
@@ -21,6 +23,7 @@ from skillway.site.render import HERE
 from skillway.site.tenants import Tenants, Visit
 
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
+EXPIRY_SECONDS = 5
 _STATUS = ((Conflict, 409), (NotFound, 404), (SkillwayError, 400))
 
 
@@ -32,13 +35,23 @@ def _problem(request: Request, error: Exception) -> Response:
     return HTMLResponse(pages.page(visit, "problem", status=status, message=str(error)), status)
 
 
+async def _expire_spans(workspace: Workspace) -> None:
+    """Whether or not any request comes."""
+    while True:
+        await asyncio.sleep(EXPIRY_SECONDS)
+        with suppress(StateError):
+            await asyncio.to_thread(RawSpans(workspace).expire)
+
+
 def make_app(workspace: Workspace, token: str, hosts: Sequence[str] = LOOPBACK) -> FastAPI:
     tenants = Tenants(workspace)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         tenants.of(workspace.tenant).summary(Metrics, 0)
+        expiring = asyncio.create_task(_expire_spans(workspace))
         yield
+        expiring.cancel()
         tenants.close()
 
     # FastAPI's own documentation pages load scripts from the internet, so only the description is served.
@@ -47,7 +60,7 @@ def make_app(workspace: Workspace, token: str, hosts: Sequence[str] = LOOPBACK) 
     for each in (pages, decisions, api):
         app.include_router(each.router)
     app.mount("/static", StaticFiles(directory=HERE / "static"))
-    for kind in (SkillwayError, OSError, sqlite3.OperationalError):
+    for kind in (SkillwayError, OSError, StateError):
         app.add_exception_handler(kind, _problem)
     app.add_middleware(Door, workspace=workspace, token=token, owner=current_user(), hosts=hosts)
     return app

@@ -11,9 +11,8 @@ from agent.agent import decide
 from evolve.verdicts.causes import confirm
 from skill_store.cases.labels import add_verdict
 from skill_store.cases.search import next_unlabelled
-from skill_store.errors import SkillwayError
-from skill_store.live.alerts import close_alert
-from skill_store.live.investigations import close_investigation
+from skill_store.storage.alerts import Alerts
+from skill_store.storage.investigations import Investigations
 from skillway.site.tenants import This
 
 router = APIRouter(include_in_schema=False)
@@ -37,8 +36,6 @@ def decide_skill(
     reason: Text = "",
 ) -> RedirectResponse:
     catalog, who = this.workspace.catalog, this.visitor.name
-    if action in ("reject", "rollback") and not reason.strip():
-        raise SkillwayError("Give a reason: the audit keeps it, and the next reflection reads it.")
     if action in ("approve", "override"):
         catalog.approve(name, digest, who, reason, override=action == "override")
     elif action == "reject":
@@ -88,11 +85,11 @@ def decide_call(
 
 @router.post("/alerts/{alert}")
 def dismiss(this: This, alert: int) -> RedirectResponse:
-    close_alert(this.workspace, alert, this.visitor.name)
+    Alerts(this.workspace).close(alert, this.visitor.name)
     return _to("/inbox")
 
 
 @router.post("/investigations/{number}")
 def close(this: This, number: int, reason: Text = "") -> RedirectResponse:
-    close_investigation(this.workspace, number, this.visitor.name, reason)
+    Investigations(this.workspace).close(number, this.visitor.name, reason)
     return _to("/inbox")

@@ -13,9 +13,9 @@ from replay.timeline import timeline
 from skill_store.cases.search import find_cases
 from skill_store.catalog.catalog import DRAFTS
 from skill_store.catalog.diff import version_diff
-from skill_store.live.alerts import alerts
 from skill_store.live.approvals import Approvals
-from skill_store.live.investigations import investigations
+from skill_store.storage.alerts import Alerts
+from skill_store.storage.investigations import Investigations
 from skill_store.workspace import Workspace
 from skillway.metrics import Metrics
 from skillway.render.backtest import AIM
@@ -32,9 +32,9 @@ def _needs(workspace: Workspace) -> dict[str, list[Any]]:
     """What needs a person."""
     return {
         "approvals": Approvals(workspace).listed(),
-        "investigations": investigations(workspace),
+        "investigations": Investigations(workspace).listed(),
         "drafts": [row for row in workspace.catalog.overview() if str(row["draft"]).endswith("(held)")],
-        "alerts": alerts(workspace),
+        "alerts": Alerts(workspace).listed(),
     }
 
 

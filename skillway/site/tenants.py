@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from fastapi import Depends, Request
 
 from skill_store.live.trace import Trace
+from skill_store.storage.audit import AuditedRuns
 from skill_store.tools.calls import Context
 from skill_store.workspace import Workspace
 from skillway.site.access import Visitor
@@ -39,7 +40,7 @@ class Tenant:
 
     def summary(self, work: Callable[[Workspace], Any], patience: float | None = PATIENCE) -> Any:
         """The result of something that reads many cases, or None until it has been worked out once."""
-        changes = self.workspace.state.run("SELECT sum(seq), (SELECT count(*) FROM audited) FROM sqlite_sequence")[0][:]
+        changes = self.workspace.state.additions(), AuditedRuns(self.workspace).counts("result")
         with self._lock:
             seen, started, job = self._jobs.get(work, (None, 0, None))
             if not job or (job.done() and (seen != changes or job.exception() or time.monotonic() - started > 60)):

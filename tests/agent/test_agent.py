@@ -13,7 +13,7 @@ from evolve.job import evolve
 from skill_store import Skillway
 from skill_store.cases.labels import add_verdict
 from skill_store.errors import Conflict
-from skill_store.live.alerts import alerts
+from skill_store.storage.alerts import Alerts
 from skill_store.tools.actions import Action, register
 from skillway.sandbox.history import question
 from skillway.sandbox.shop import incidents
@@ -243,7 +243,7 @@ def test_a_limit_ends_in_a_hand_over_and_an_alert_with_the_trace_intact(
     assert (result.path, result.conclusion) == ("handover", None)
     assert ending in result.answer
     assert [each["tool"] for each in made()] == reached
-    assert [(each["priority"], each["case_id"]) for each in alerts(desk)] == [("high", result.case)]
+    assert [(each["priority"], each["case_id"]) for each in Alerts(desk).listed()] == [("high", result.case)]
     assert server.events[-1]["event"] == "alert"
     run = run_of(desk, result)
     assert (run.status, [step.tool for step in run.steps if step.tool in READS]) == ("handed over", reached)

@@ -14,7 +14,7 @@ from agent.agent import Agent, decide
 from agent.chat.conversation import Conversation
 from agent.memory import Memory, daily_digest
 from evolve.job import evolve
-from skill_store.live.alerts import alerts
+from skill_store.storage.alerts import Alerts
 from skill_store.text.times import now
 from skill_store.tools.actions import Action, register
 from skill_store.workspace import Workspace
@@ -270,7 +270,7 @@ def test_declined_candidates_come_one_at_a_time_and_end_in_a_capability_gap(rela
         offers.append(say((YES if say.ticket.pending == "hooks" else NO)[zh]))
     assert any("Ask for their firewall rules." in each for each in offers)
     assert ("capability gap", "能力缺口")[zh] in offers[-1]
-    assert (say.ran, alerts(relay)[0]["message"][:14]) == ([], "Capability gap")
+    assert (say.ran, Alerts(relay).listed()[0]["message"][:14]) == ([], "Capability gap")
 
 
 @both_languages

@@ -2,7 +2,7 @@ import pytest
 
 from agent.agent import Agent
 from skill_store import Skillway
-from skill_store.live.investigations import investigations
+from skill_store.storage.investigations import Investigations
 from skillway.sandbox.history import question
 from skillway.sandbox.tools import READS
 from tests.support import calls, concludes, configure, hands_over, store
@@ -26,12 +26,14 @@ def test_a_lost_or_altered_step_shows_and_blocks_the_version_that_ran(cli, shop,
     result = Skillway(tools=READS).highway(question(192))
     tamper(shop, sql, result.case)
     assert f"is incomplete: {detail}" in cli("replay", result.case).stderr
-    assert [(each["case_id"], each["blocks"]) for each in investigations(shop)] == [(result.case, result.version)]
+    assert [(each["case_id"], each["blocks"]) for each in Investigations(shop).listed()] == [
+        (result.case, result.version)
+    ]
     assert cli("skills", "list", "--json").json[0]["state"] == "blocked"
     cli("investigations", "close", "1", status=1)
     cli("investigations", "close", "1", "--reason", "restored from a backup")
     cli("replay", result.case)
-    assert (investigations(shop), len(shop.catalog.running())) == ([], 1)
+    assert (Investigations(shop).listed(), len(shop.catalog.running())) == ([], 1)
 
 
 def test_an_incomplete_atv_run_blocks_atv(cli, shop, server):
@@ -48,7 +50,7 @@ def test_a_call_that_broke_policy_opens_an_investigation(shop, server):
     server.script = [calls("drop_tables"), hands_over("no")]
     with Agent(configure(shop, model=server.model)) as agent:
         agent.ask("Something new")
-    assert "drop_tables is not in the action catalog" in investigations(shop)[0]["cause"]
+    assert "drop_tables is not in the action catalog" in Investigations(shop).listed()[0]["cause"]
 
 
 def test_an_interrupted_run_or_one_without_outputs_is_shown_as_such_and_blocks_nothing(cli, workspace, tmp_path):
@@ -59,4 +61,4 @@ def test_an_interrupted_run_or_one_without_outputs_is_shown_as_such_and_blocks_n
     page = (tmp_path / "c.html").read_text()
     assert all(part in page for part in ("This run is interrupted", "&lt;b&gt;q", "<style>"))
     assert not any(part in page for part in ("href=", "src="))
-    assert investigations(workspace) == []
+    assert Investigations(workspace).listed() == []

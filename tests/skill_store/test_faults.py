@@ -40,21 +40,20 @@ def test_random_kills_lose_and_double_nothing(tmp_path):
 
 
 KILLED_AT_A_WRITE = """
-import itertools, os, sqlite3, sys
+import apsw, itertools, os, sys
 from skillway.cli import main
-def connect(*args, real=sqlite3.connect, writes=itertools.count(), last=int(sys.argv.pop()), **options):
-    db = real(*args, **options)
-    kinds = ("INSERT", "UPDATE", "DELETE", "COMMIT")
-    db.set_trace_callback(lambda sql: sql.startswith(kinds) and next(writes) == last and os.kill(os.getpid(), 9))
-    return db
-sqlite3.connect = connect
+def trace(cursor, sql, values, writes=itertools.count(), last=int(sys.argv.pop())):
+    if sql.startswith(("INSERT", "UPDATE", "DELETE", "COMMIT")) and next(writes) == last:
+        os.kill(os.getpid(), 9)
+    return True
+apsw.connection_hooks.append(lambda db: db.set_exec_trace(trace))
 main()
 """
 
 
 def test_a_drain_and_a_merge_killed_at_each_write_in_turn_happen_whole_or_not_at_all(workspace, tmp_path):
     def catalog():
-        return [list(map(tuple, workspace.state.run(f"SELECT * FROM {t}"))) for t in ("skills", "versions", "audit")]
+        return [workspace.state.run(f"SELECT * FROM {t}") for t in ("skills", "versions", "audit")]
 
     store(workspace, hosts(12, start=6, span=6))
     workspace.catalog.folder.joinpath("example").mkdir(parents=True)
@@ -181,7 +180,7 @@ def test_a_disk_that_fills_gives_an_error_and_loses_nothing(cli, workspace, tmp_
 
 
 FILLING = """
-import itertools, os, sqlite3, subprocess, sys
+import apsw, itertools, os, subprocess, sys
 from skill_store import Skillway
 subprocess.run(["mount", "-t", "tmpfs", "-o", "size=6m", "none", home := os.environ["SKILLWAY_HOME"]], check=True)
 skillway, command = Skillway(), [sys.executable, "-m", "skillway"]
@@ -189,7 +188,7 @@ try:
     for n in itertools.count():
         with skillway.record("q", case=str(n)) as run:
             run.step("look", {}, os.urandom(20_000).hex())
-except sqlite3.OperationalError as error:
+except apsw.FullError as error:
     print(n, error, flush=True)
 for each in (["evolve"], ["cases", "list"]):
     assert subprocess.run([*command, *each]).returncode == 1

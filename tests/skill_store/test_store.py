@@ -1,7 +1,6 @@
 import gzip
 import json
 import lzma
-import sqlite3
 import subprocess
 import sys
 from datetime import UTC, datetime
@@ -180,8 +179,7 @@ def test_reading_makes_no_workspace(cli, home):
 
 
 def test_a_newer_format_is_refused(cli, workspace):
-    with sqlite3.connect(workspace.state.path) as db:
-        db.execute("PRAGMA user_version = 99")
+    workspace.state.run("PRAGMA user_version = 99")
     assert "Upgrade Skillway" in cli("cases", "list", status=1).stderr
 
 

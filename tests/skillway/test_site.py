@@ -244,3 +244,23 @@ def test_the_night_writes_markdown_for_a_pull_request(cli, workspace, tmp_path):
         part in text
         for part in ("| `diagnose-order` | merged |", "````diff", "+name: diagnose-order", "`@everyone 'x' <b>` (1)")
     )
+
+
+@pytest.mark.parametrize("door", ["site", "command line"])
+def test_a_decision_needs_a_reason_only_where_it_overrules_a_check(cli, shop, site, door):
+    client = site() if door == "site" else None
+
+    def decide(action, name, digest, status):
+        if client:
+            reply = client.post(f"/skills/{name}", data={"action": action, "digest": digest, "reason": " "})
+            assert (reply.status_code, "takes a reason" in reply.text) == ((400, True) if status else (303, False))
+        else:
+            words = ("approve", "--override") if action == "override" else (action,)
+            assert ("takes a reason" in cli("skills", *words, name, status=status).stderr) == bool(status)
+
+    draft = shop.catalog.draft("diagnose-user-profile")
+    decide("override", draft.name, draft.digest, 1)
+    assert shop.catalog.draft(draft.name) == draft
+    decide("reject", draft.name, draft.digest, 0)
+    decide("rollback", "diagnose-request", shop.catalog.entry("diagnose-request").active, 0)
+    assert [event["action"] for event in shop.catalog.history()[-2:]] == ["rejected", "rolled back"]

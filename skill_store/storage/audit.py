@@ -1,0 +1,43 @@
+"""Who did what and why, and how each audited run was found."""
+
+from typing import Any
+
+from skill_store.errors import SkillwayError
+from skill_store.storage.table import Table
+from skill_store.text.times import now, stamp
+
+NEED_A_REASON = ("overrode the gate", "closed an investigation")
+"""The decisions that overrule a check. To stop or undo something never waits for a reason."""
+
+
+class AuditLog(Table):
+    names = ("audit",)
+
+    def add(self, actor: str, action: str, subject: str, digest: str | None, reason: str) -> None:
+        """Call it in the transaction that makes the change, which a missing reason then undoes."""
+        if action in NEED_A_REASON and not reason.strip():
+            raise SkillwayError("This overrules a check, so it takes a reason, which the audit record keeps.")
+        sql = "INSERT INTO audit (tenant, time, actor, action, subject, digest, reason) VALUES (?, ?, ?, ?, ?, ?, ?)"
+        self._rows(sql, stamp(now()), actor, action, subject, digest, reason)
+
+    def history(self, subject: str | None = None) -> list[dict[str, Any]]:
+        sql = """SELECT time, actor, action, subject, digest, reason FROM audit
+                 WHERE tenant = ? AND subject = coalesce(?, subject) ORDER BY seq"""
+        return self._records(sql, subject)
+
+    def latest(self) -> int | None:
+        """The number of this tenant's last record."""
+        return self._rows("SELECT max(seq) FROM audit WHERE tenant = ?")[0][0] or None
+
+    def latest_of_all(self) -> int:
+        return int(self.state.run("SELECT max(seq) FROM audit")[0][0] or 0)
+
+
+class AuditedRuns(Table):
+    names, of_a_case = ("audited",), "case_id"
+
+    def note(self, case_id: str, run_id: str, result: str) -> None:
+        """It writes only what is news, so that reading a case again commits nothing."""
+        sql = "SELECT 1 FROM audited WHERE (tenant, case_id, run_id, result) = (?, ?, ?, ?)"
+        if not self._rows(sql, case_id, run_id, result):
+            self._rows("INSERT OR REPLACE INTO audited VALUES (?, ?, ?, ?)", case_id, run_id, result)
