@@ -35,7 +35,7 @@ def test_replay_shows_calls_branch_evidence_and_the_expert(cli, shop):
     shown = cli("replay", "FEED-1016").stdout
     for part in (
         '1. find_request(screenshot_id="shot-5016")',
-        'yes  if `item.recall.origin.source` is `TIDE`',
+        "yes  if `item.recall.origin.source` is `TIDE`",
         'item.category = "phone cases"',
     ):
         assert part in shown
