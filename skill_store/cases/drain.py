@@ -7,37 +7,89 @@ point loses nothing and doubles nothing.
 import base64
 import json
 from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 from duckdb import DuckDBPyConnection
 from pydantic_core import from_json, to_json
 
 from skill_store.cases.model import digest
-from skill_store.cases.rows import Row, pack, unpack
+from skill_store.cases.rows import Row, Rows, pack, unpack
 from skill_store.cases.schema import COLUMNS, KEYS
+from skill_store.cases.standing import LATER, Standing, standings
 from skill_store.storage.inbox import Inbox
 
 _ROWS_PER_ENTRY = 2**20  # a row's seq is its entry's times this, plus its place in the entry
 
 
+@dataclass
+class _Entry:
+    seq: int
+    tenant: str
+    case_id: str
+    rows: Rows
+
+    @property
+    def from_agent(self) -> bool:
+        return any(row.get("from_agent") for row in self.rows.get("cases", ()))
+
+
 def drain_batch(inbox: Inbox, db: DuckDBPyConnection) -> int:
     """Move the oldest entries, and return the last one's number, or 0 if there was none."""
-    if not (entries := inbox.oldest()):
+    if not (entries := list(_batch(inbox))):
         return 0
     tables: dict[str, dict[tuple[Any, ...], Row]] = defaultdict(dict)
-    for seq, tenant, case_id, body in entries:
-        for table, rows in from_json(body).items():
+    for entry in _apart_from_verdicts(db, entries):
+        for table, rows in entry.rows.items():
             for place, row in enumerate(rows):
-                row.update(tenant=tenant, case_id=case_id, seq=seq * _ROWS_PER_ENTRY + place)
+                row.update(tenant=entry.tenant, case_id=entry.case_id, seq=entry.seq * _ROWS_PER_ENTRY + place)
                 _keep(table, tables[table], row)
     db.begin()
     known = _known(db, {key[:2] for keyed in tables.values() for key in keyed})
     for table, keyed in tables.items():
         _store(db, table, keyed, known)
     db.commit()
-    last: int = entries[-1][0]
+    last: int = entries[-1].seq
     inbox.clear(last)
     return last
+
+
+def _batch(inbox: Inbox) -> Iterator[_Entry]:
+    """It ends before an agent's entry whose place depends on a verdict in it, so that the verdict is stored first."""
+    judged = set()
+    for seq, tenant, case_id, body in inbox.oldest():
+        entry, case = _Entry(seq, tenant, case_id, from_json(body)), (tenant, case_id.partition(LATER)[0])
+        if entry.from_agent and case in judged:
+            return
+        if any(row["kind"] != "rating" for row in entry.rows.get("verdicts", ())):
+            judged.add(case)
+        yield entry
+
+
+def _apart_from_verdicts(db: DuckDBPyConnection, entries: list[_Entry]) -> list[_Entry]:
+    """What an agent sent after a verdict that it would inherit becomes a case of its own, unless it is a repeat."""
+    unplaced, repeats = [entry for entry in entries if entry.from_agent], set()
+    while unplaced:
+        stored = {
+            tenant: standings(db, tenant, {entry.case_id for entry in unplaced if entry.tenant == tenant})
+            for tenant in {entry.tenant for entry in unplaced}
+        }
+        moved = []
+        for entry in unplaced:
+            standing = stored[entry.tenant].get(entry.case_id, Standing())
+            changed = standing.changed(entry.rows)
+            # A batch that is drained a second time finds the verdicts that came after its entries.
+            verdicts = [standing.settled, *(standing.judged.get(row["run_id"]) for row in entry.rows.get("runs", ()))]
+            if not any(seq is not None and seq < entry.seq * _ROWS_PER_ENTRY for seq in verdicts):
+                continue
+            if changed or entry.rows.get("recorded"):
+                entry.case_id += LATER
+                moved.append(entry)
+            else:
+                repeats.add(entry.seq)
+        unplaced = moved
+    return [entry for entry in entries if entry.seq not in repeats]
 
 
 def _known(db: DuckDBPyConnection, cases: set[tuple[str, str]]) -> dict[tuple[str, str], int]:

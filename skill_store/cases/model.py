@@ -91,6 +91,12 @@ class Run(Record):
     version: str | None = None
     trace_id: str | None = None
     asked_by: str | None = None
+    first_call: str | None = None
+    """A digest of the id that its log gave its first call. It tells apart two conversations that read alike."""
+    logged_at: Time | None = None
+    """The date of the longest log of it, where that is later than the case's."""
+    sent_by: str | None = None
+    """The agent's token that it came with. Any other name in it is that agent's word."""
 
 
 class Verdict(Record):
@@ -134,6 +140,19 @@ class Case(Record):
         """The expert's fields, or else the conclusion of a run that was judged correct."""
         judged = (run.conclusion for run in reversed(self.runs) if run.verdict == "correct")
         return next((said for said in (self.expert, *judged) if isinstance(said, dict)), None)
+
+    @property
+    def deciding_verdict(self) -> Verdict | None:
+        """The verdict that its conclusion rests on."""
+        latest = {verdict.run if verdict.kind == "run" else verdict.kind: verdict for verdict in self.verdicts}
+        if isinstance(self.expert, dict) or not self.truth:
+            return latest.get("expert")
+        return next(latest.get(run.id) for run in self.runs[::-1] if run.verdict == "correct" and run.conclusion)
+
+    def revision(self) -> str:
+        """Changes with anything that a reviewer would judge."""
+        runs = [run.data(include={"id", "steps", "conclusion", "answer"}) for run in self.runs]
+        return digest([self.question, self.data(include={"inputs"}), runs])[:24]
 
     @property
     def latest(self) -> datetime | None:

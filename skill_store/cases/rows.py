@@ -132,16 +132,19 @@ def case_rows(case: Case) -> Rows:
         if run.verdict:
             stated.append(Verdict(kind="run", value=run.verdict, run=run_id, time=case.labelled_at))
         if run.rating:
-            stated.append(Verdict(kind="rating", value=run.rating, run=run_id))
+            stated.append(Verdict(kind="rating", value=run.rating, run=run_id, author=run.sent_by))
+    # A verdict that names no run is on the last, whose id may have been unknown until now.
+    on_last = {"run": rows["runs"][-1]["run_id"]} if case.runs else {}
+    history = [each if each.run or each.kind == "expert" else each.model_copy(update=on_last) for each in case.verdicts]
     # An export holds the history of verdicts beside the latest of each; only an edited one is news.
-    latest = {(verdict.kind, verdict.run): verdict for verdict in case.verdicts}
+    latest = {(verdict.kind, verdict.run): verdict for verdict in history}
     news = []
     for verdict in stated:
         if not (known := latest.get((verdict.kind, verdict.run))):
             news.append(verdict)
         elif known.value != verdict.value:
             news.append(verdict.model_copy(update={"time": known.time}))
-    rows["verdicts"] = [verdict_row(verdict) for verdict in [*case.verdicts, *news]]
+    rows["verdicts"] = [verdict_row(verdict) for verdict in [*history, *news]]
     if case.recorded:
         rows["recorded"] = [{"calls": len(case.recorded), "block": pack(case.data(include={"recorded"})["recorded"])}]
     return rows

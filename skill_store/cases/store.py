@@ -22,6 +22,7 @@ from skill_store.cases.lookup import BATCH, CHAINS, SELECT, fetch, locate
 from skill_store.cases.model import Case
 from skill_store.cases.rows import Stored, assemble
 from skill_store.cases.schema import COLUMNS, LISTED, MIGRATIONS, RECORDED_VIEW, VIEWS
+from skill_store.cases.standing import LATER, standings
 from skill_store.concurrency.workers import batches
 from skill_store.errors import NotFound, SkillwayError
 from skill_store.storage.inbox import Inbox
@@ -146,6 +147,12 @@ class Store:
         sql = "SELECT case_id FROM store.cases WHERE tenant = ? AND time < ?::TIMESTAMP"
         return [row["case_id"] for row in self.query(sql, self.tenant, stamp(before) if before else "infinity")]
 
+    def is_settled(self, case_id: str) -> bool:
+        """Whether the case has a conclusion, which whatever joined it now would inherit."""
+        self.drain()
+        with self.open() as db:
+            return any(each.settled is not None for each in standings(db, self.tenant, [case_id]).values())
+
     def shared(self) -> dict[str, "Store"]:
         """Other tenants' cases that this one may read, each with its owner's store."""
         return {case_id: Store(self.path, self.state, owner) for case_id, owner in Shares(self).received("case")}
@@ -192,7 +199,8 @@ class Store:
 
         Deleted rows linger in a DuckDB file, so the rest are copied to a new one.
         """
-        parts = f"SELECT case_id FROM store.cases WHERE tenant = $1 AND merged_into IN ({LISTED})"
+        parts = f"""SELECT case_id FROM store.cases WHERE tenant = $1 AND (merged_into IN ({LISTED})
+                    OR contains(case_id, '{LATER}') AND split_part(case_id, '{LATER}', 1) IN ({LISTED}))"""
         ids = [*ids, *(row["case_id"] for row in self.query(parts, self.tenant, json.dumps(ids)))]
         own = f"tenant = $1 AND case_id IN ({LISTED})"
         copies = f" OR tenant = $1 AND regexp_extract(run_id, '(.*)/', 1) IN ({LISTED})"

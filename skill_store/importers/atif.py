@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-from skill_store.cases.model import Case, digest
-from skill_store.importers.events import Event, case_of, outcome, scalars, text_in, verdict_of
+from skill_store.cases.model import digest
+from skill_store.importers.events import Event, Transcript, case_of, outcome, scalars, text_in
+from skill_store.importers.scores import Scales, fields_as_scores, judged
 
 
 def _events(step: dict[str, Any]) -> Iterator[Event]:
@@ -20,12 +21,11 @@ def _events(step: dict[str, Any]) -> Iterator[Event]:
             yield outcome(result["content"], result.get("source_call_id"))
 
 
-def read_atif(record: dict[str, Any]) -> Case:
+def read_atif(record: dict[str, Any], scales: Scales) -> Transcript:
     events = [event for step in record["steps"] for event in _events(step)]
     # A session may hold several trajectories, and recorded examples share one placeholder for it.
     opening = digest([repr(event) for event in events[:2]])[:8]
     case_id = record.get("trajectory_id") or f"{record.get('session_id') or 'atif'}-{opening}"
     extra = record.get("extra") or {}
-    return case_of(
-        case_id, events, None, verdict_of([*record.items(), *extra.items()]), scalars(record) | scalars(extra)
-    )
+    scales.note(scores := fields_as_scores(record | extra))
+    return judged(case_of(case_id, events, None, scalars(record) | scalars(extra)), scores, scales)

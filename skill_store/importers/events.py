@@ -9,9 +9,6 @@ from skill_store.text.words import is_greeting
 from skill_store.tools.calls import parsed
 
 _TEXT_PARTS = ("text", "input_text", "output_text")
-_VERDICTS = frozenset(
-    ["reward", "score", "success", "passed", "correct", "correctness", "accuracy", "resolved", "userfeedback"]
-)
 
 
 @dataclass(frozen=True)
@@ -22,6 +19,10 @@ class Event:
     call_id: str | None = None
     tool: str | None = None
     time: Any = None
+
+
+class Transcript(Case):
+    """A case of one run, read from a record of a conversation. The next export may hold more of it."""
 
 
 def text_in(content: Any) -> str:
@@ -58,14 +59,6 @@ def outcome(value: Any, call_id: str | None = None, tool: str | None = None, fai
     ):
         value = parsed(text_in(value))
     return Event("error", value or "it failed", call_id, tool) if failed else Event("result", value, call_id, tool)
-
-
-def verdict_of(scores: Iterable[tuple[Any, Any]]) -> str | None:
-    """From the first score whose name says that it judges the result. A score between 0 and 1 judges nothing."""
-    for name, value in scores:
-        if "".join(filter(str.isalpha, str(name).lower())) in _VERDICTS and isinstance(value, int | float):
-            return "correct" if value == 1 else "wrong" if value <= 0 else None
-    return None
 
 
 def _steps(events: Iterable[Event]) -> tuple[list[dict[str, Any]], str | None]:
@@ -109,10 +102,9 @@ def case_of(
     case_id: str,
     events: Iterable[Event],
     time: Any = None,
-    verdict: str | None = None,
     attributes: dict[str, Any] | None = None,
     run: str | None = None,
-) -> Case:
+) -> Transcript:
     """The question is the first thing that the person asked, and not their greeting. Raises ValidationError."""
     steps, answer = _steps(events)
     turns = [step for step in steps if "user" in step]
@@ -123,7 +115,7 @@ def case_of(
     conclusion = (
         {name: held for name, held in said.items() if not isinstance(held, dict | list)} if is_conclusion else None
     )
-    return Case.model_validate(
+    return Transcript.model_validate(
         {
             "id": case_id,
             "question": asked["user"] if asked else "",
@@ -135,7 +127,6 @@ def case_of(
                     "steps": [step for step in steps if not any(step is each for each in opening)],
                     "answer": answer,
                     "conclusion": conclusion,
-                    "verdict": verdict,
                 }
             ],
         }

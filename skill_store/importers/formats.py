@@ -3,6 +3,7 @@
 import pickle
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -12,9 +13,10 @@ from skill_store.cases.model import Case
 from skill_store.errors import explain
 from skill_store.importers import langfuse, otlp
 from skill_store.importers.atif import read_atif
-from skill_store.importers.messages import Log, read_log
+from skill_store.importers.messages import Log, read_log, same_origin
 from skill_store.importers.records import Problem, files_in, records
-from skill_store.importers.spans import case_from_spans, is_agents
+from skill_store.importers.scores import Scales, Score, judged, verdict_in
+from skill_store.importers.spans import case_from_spans, is_agents, scores_in
 
 Item = tuple[str, Case | dict[str, Any]] | Problem
 """A record of a case file is left as it is, for `checked`: that takes time, and can be done in another process."""
@@ -68,6 +70,9 @@ class Reader:
         self.other_traces = 0
         """Traces in which no agent took part."""
         self._spans: dict[str, tuple[str, list[otlp.Span]]] = {}
+        self._scores: dict[str, list[Score]] = {}
+        """Those of Langfuse's traces, which it keeps beside their spans."""
+        self._scales = Scales()
         self._logs: dict[int, tuple[str, Log]] = {}
         self._messages: dict[str, list[Any]] = defaultdict(list)
 
@@ -100,16 +105,16 @@ class Reader:
             yield place, record
         elif record.keys() & set(otlp.ENVELOPES) or otlp.is_span(record):
             self._hold("spans", place, [otlp.read_span(record)] if otlp.is_span(record) else otlp.spans_in(record))
-        elif isinstance(record.get("observations"), list) or langfuse.is_observation(record):
-            self._hold(
-                "Langfuse",
-                place,
-                langfuse.read_trace(record) if "observations" in record else [langfuse.read_observation(record)],
-            )
+        elif isinstance(record.get("observations"), list):
+            spans, scores = list(langfuse.read_trace(record)), list(langfuse.read_scores(record))
+            self._hold("Langfuse", place, spans)
+            self._scores.setdefault(spans[0].trace, []).extend(scores)
+        elif langfuse.is_observation(record):
+            self._hold("Langfuse", place, [langfuse.read_observation(record)])
         elif str(record.get("schema_version")).startswith("ATIF"):
             self.formats.add("ATIF")
             self._declare((record.get("agent") or {}).get("tool_definitions") or ())
-            yield place, read_atif(record)
+            yield place, read_atif(record, self._scales)
         elif "role" in record or record.get("type") in ("function_call", "function_call_output", "reasoning"):
             self._messages[place.rpartition(":")[0]].append(record)  # the file is one conversation
         elif log := read_log(record):
@@ -131,9 +136,10 @@ class Reader:
         """A logger that writes each request writes the conversation again and again, a little longer each time."""
         self.formats.add("messages")
         self._declare(log.tools)
+        self._scales.note(log.scores)
         mark = hash(log.id)
         for event in log.events:
-            if (earlier := self._logs.get(mark)) and not earlier[1].verdict and _same_ticket(earlier[1], log):
+            if (earlier := self._logs.get(mark)) and self._goes_on(earlier[1], log):
                 del self._logs[mark]
                 log = Log(**vars(log) | {"time": earlier[1].time or log.time})
             mark = hash((mark, event.kind, event.call_id, repr(event.value)))
@@ -141,9 +147,12 @@ class Reader:
             yield from self._release(mark if mark in self._logs else next(iter(self._logs)))
         self._logs[mark] = place, log
 
+    def _goes_on(self, earlier: Log, log: Log) -> bool:
+        return not verdict_in(earlier.scores, self._scales) and same_origin(earlier.attributes, log.attributes)
+
     def _release(self, mark: int) -> list[Item]:
         place, log = self._logs.pop(mark)
-        return _guarded(place, lambda: [(place, log.case())])
+        return _guarded(place, lambda: [(place, log.case(self._scales))])
 
     def _end_of_file(self, file: str) -> Iterator[Item]:
         if messages := self._messages.pop(file, None):
@@ -153,15 +162,17 @@ class Reader:
         """The cases that were waiting for more records."""
         for mark in list(self._logs):
             yield from self._release(mark)
-        for place, spans in self._spans.values():
+        for trace, (place, spans) in self._spans.items():
+            if trace not in self._scores:
+                found = _guarded(place, partial(scores_in, spans))
+                self._scores[trace] = [each for each in found if isinstance(each, Score)]
+            self._scales.note(self._scores[trace])
+        for trace, (place, spans) in self._spans.items():
             self.other_traces += not spans
-            yield from _guarded(place, lambda: [(place, case) for case in [case_from_spans(spans)] if case])  # noqa: B023
+            yield from _guarded(place, partial(self._traced, place, spans, self._scores[trace]))
         self._spans.clear()
+        self._scores.clear()
 
-
-def _same_ticket(one: Log, other: Log) -> bool:
-    """Two people may open with the same words, so a log that has made no call yet must agree in its attributes too."""
-    names = (
-        name for name in one.attributes if any(part in name.lower() for part in ("ticket", "user", "session", "index"))
-    )
-    return all(other.attributes.get(name) == one.attributes[name] for name in names)
+    def _traced(self, place: str, spans: list[otlp.Span], scores: list[Score]) -> Iterator[Item]:
+        if case := case_from_spans(spans):
+            yield place, judged(case, scores, self._scales)

@@ -1,6 +1,5 @@
 """Storing what the readers yield: redacted, in batches, and with every refusal reported."""
 
-import json
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -9,10 +8,12 @@ from typing import NamedTuple
 
 from skill_store.cases.model import Case
 from skill_store.cases.rows import Rows, case_rows
-from skill_store.cases.schema import LISTED
 from skill_store.concurrency.workers import ALONE, Workers
 from skill_store.errors import SkillwayError
+from skill_store.importers.admission import Admission
+from skill_store.importers.events import Transcript
 from skill_store.importers.formats import TASK_BYTES, Item, cases_of, in_tasks
+from skill_store.importers.growth import continued
 from skill_store.importers.records import Problem
 from skill_store.privacy.redaction import Redactor
 from skill_store.settings import RedactionSettings
@@ -64,6 +65,8 @@ class _Ready(NamedTuple):
     id: str
     rows: Rows
     counts: dict[str, int]
+    log: Case | None
+    """The case, if it is a conversation whose run has no id: an earlier state of that may be stored."""
 
 
 def _prepare(key: bytes, settings: RedactionSettings, task: list[bytes]) -> tuple[list[_Ready], Imported]:
@@ -90,7 +93,8 @@ def _prepare(key: bytes, settings: RedactionSettings, task: list[bytes]) -> tupl
             "judged": bool(case.expert or any(run.verdict for run in case.runs)),
             "replayable": bool(case.recorded) or any(step.answered for step in calls),
         }
-        ready.append(_Ready(place, case.id, rows, counts))
+        is_log = isinstance(case, Transcript) and not case.runs[0].id
+        ready.append(_Ready(place, case.id, rows, counts, case if is_log else None))
     return ready, noticed
 
 
@@ -99,8 +103,11 @@ def store_cases(
     items: Iterable[Item],
     progress: Callable[[int], None] = lambda _: None,
     workers: Workers = ALONE,
+    agent: str | None = None,
 ) -> Imported:
+    """`agent` is the name of the token that sent them, unless a reviewer or the operator did."""
     summary, batch, size = Imported(), list[_Ready](), 0
+    logs: set[str] = set()
     prepare = partial(_prepare, workspace.key, workspace.settings.redaction)
     # The workers go on with the next batch while this one is stored.
     for ready, noticed in workers.map(prepare, in_tasks(items), ahead=BATCH_BYTES // TASK_BYTES):
@@ -111,39 +118,43 @@ def store_cases(
         rows = (row for each in ready for table in each.rows.values() for row in table)
         size += sum(len(row.get("body") or row.get("block") or "") for row in rows)
         if len(batch) >= BATCH_CASES or size >= BATCH_BYTES:
-            _flush(workspace, batch, summary)
+            _flush(workspace, _with_growth(workspace, batch, logs), summary, agent)
             progress(summary.cases)
             batch, size = [], 0
-    _flush(workspace, batch, summary)
+    _flush(workspace, _with_growth(workspace, batch, logs), summary, agent)
     workspace.store.drain()
     return summary
 
 
-def _flush(workspace: Workspace, batch: list[_Ready], summary: Imported) -> None:
+def _with_growth(workspace: Workspace, batch: list[_Ready], taken: set[str]) -> list[_Ready]:
+    """The batch, with each log that has grown aimed at its stored run. Adds the logs' case ids to `taken`."""
+    logs = [each.log for each in batch if each.log]
+    taken.update(log.id for log in logs)
+    grown = {id(log) for log in continued(workspace.store, logs, taken)}
+    taken.update(log.id for log in logs)
+    for place, each in enumerate(batch):
+        if each.log and id(each.log) in grown:
+            rows = case_rows(each.log)
+            for row in rows["steps"]:
+                row["rebuilt"] = True  # a call may have had no output yet
+            batch[place] = each._replace(id=each.log.id, rows=rows)
+    return batch
+
+
+def _flush(workspace: Workspace, batch: list[_Ready], summary: Imported, agent: str | None) -> None:
     """Append a batch, less any case that contradicts what is stored under its id."""
     if not batch:
         return
-    listed = f"tenant = $1 AND case_id IN ({LISTED})"
-    with workspace.store.reading() as query:
-        sql = f"SELECT case_id, 'the question' AS part, question AS content, seq FROM store.cases WHERE {listed}"
-        if stored := query(sql, workspace.tenant, json.dumps([each.id for each in batch])):
-            stored += query(
-                f"""SELECT case_id, format('step {{}} of run {{}}', n + 1, run_id) AS part, hash AS content
-                    FROM store.steps WHERE {listed} AND seq >= $3""",
-                *(workspace.tenant, json.dumps([row["case_id"] for row in stored]), min(row["seq"] for row in stored)),
-            )
-    known = {(row["case_id"], row["part"]): row["content"] for row in stored}
-    entries = []
-    for place, case_id, rows, counts in batch:
-        parts = {(case_id, "the question"): rows["cases"][0]["question"]}
-        parts |= {(case_id, f"step {row['n'] + 1} of run {row['run_id']}"): row["hash"] for row in rows["steps"]}
-        if differs := next((key[1] for key, content in parts.items() if known.get(key, content) != content), None):
-            cause = f"case {case_id!r} is already stored, and {differs} differs. Give this one another id."
-            summary.problems.append(Problem(place, cause))
+    admission, entries = Admission(workspace.store, [each.id for each in batch], agent), []
+    for place, case_id, rows, counts, _ in batch:
+        is_new = admission.is_new(case_id)
+        try:
+            if admitted := admission.admit(case_id, rows):
+                entries.append((case_id, admitted))
+        except SkillwayError as error:
+            summary.problems.append(Problem(place, str(error)))
             continue
-        summary.new += (case_id, "the question") not in known
-        known |= parts
-        entries.append((case_id, rows))
+        summary.new += is_new
         summary.cases += 1
         for name, count in counts.items():
             setattr(summary, name, getattr(summary, name) + count)

@@ -5,15 +5,20 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from skill_store.cases.model import Case, digest
-from skill_store.importers.events import Event, case_of, outcome, scalars, text_in, verdict_of
+from skill_store.cases.model import digest
+from skill_store.importers.events import Event, Transcript, case_of, outcome, scalars, text_in
+from skill_store.importers.scores import Scales, Score, fields_as_scores, judged, verdict_in
 from skill_store.tools.calls import parsed
 
+UNNAMED = "chat-"
+"""Begins the id of a log that has none of its own."""
 _LISTS = ("messages", "traj", "trajectory", "conversations", "conversation", "input", "contents")
 _REQUESTS = ("request", "body", "responses_create_params")
 _IDS = ("conversation_id", "session_id", "thread_id", "trace_id", "id")
 _TIMES = ("time", "timestamp", "started_at", "created_at", "created")
 _OF_ONE_REPLY = re.compile(r"(chatcmpl|resp|msg|req)[-_]")
+_ORIGIN = re.compile(r"(?i)ticket|user|session|customer|index|trial|task")
+_MEASURE = re.compile(r"(?i)(?<!ac)count|tokens|duration|feedback|rating")
 _ROLES = {"human": "user", "gpt": "assistant", "model": "assistant", "ai": "assistant", "function": "tool"}
 _TAGGED = re.compile(r"<(tool_call|tool_response|think)>(.*?)</\1>", re.DOTALL)
 
@@ -119,14 +124,23 @@ class Log:
     events: list[Event]
     id: str | None
     time: Any
-    verdict: str | None
+    scores: list[Score]
     attributes: dict[str, Any]
     tools: list[Any]
 
-    def case(self) -> Case:
-        content = [[repr(event) for event in self.events], self.attributes, str(self.time), self.verdict]
-        made_up = f"chat-{digest(content)[:16]}"
-        return case_of(self.id or made_up, self.events, self.time, self.verdict, self.attributes)
+    def case(self, scales: Scales | None = None) -> Transcript:
+        verdict = verdict_in(self.scores, scales := scales or Scales())
+        content = [[repr(event) for event in self.events], self.attributes, str(self.time), verdict and verdict.value]
+        case = case_of(self.id or f"{UNNAMED}{digest(content)[:16]}", self.events, self.time, self.attributes)
+        if call_id := next((event.call_id for event in self.events if event.kind == "call"), None):
+            case.runs[0].first_call = digest(call_id)[:12]
+        return judged(case, self.scores, scales)
+
+
+def same_origin(earlier: dict[str, Any], later: dict[str, Any]) -> bool:
+    """Two people may open with the same words, so the attributes that say whose log it is must agree too."""
+    names = (name for name in earlier if _ORIGIN.search(name) and not _MEASURE.search(name))
+    return all(later.get(name) == earlier[name] for name in names)
 
 
 def read_log(record: dict[str, Any]) -> Log | None:
@@ -149,7 +163,7 @@ def read_log(record: dict[str, Any]) -> Log | None:
         all_events(sent if sent is not None else request.get("input") or []) + all_events(replies),
         next((each for each in ids if not _OF_ONE_REPLY.match(each)), None),
         next((holder[name] for holder in (record, response) for name in _TIMES if holder.get(name)), None),
-        verdict_of(record.items()),
+        fields_as_scores(record, is_call=bool(replies)),
         attributes,
         tools if isinstance(tools := request.get("tools"), list) else [],
     )

@@ -9,8 +9,8 @@ from dataclasses import asdict
 
 from pydantic_core import from_json, to_json
 
-from skill_store.cases.model import Case
 from skill_store.cases.rows import case_rows
+from skill_store.importers.events import Transcript
 from skill_store.importers.importing import redacted
 from skill_store.importers.otlp import Span
 from skill_store.importers.spans import case_from_spans, is_agents
@@ -19,7 +19,7 @@ from skill_store.storage.spans import RawSpans
 from skill_store.workspace import Workspace
 
 
-def receive_spans(workspace: Workspace, spans: Iterable[Span]) -> list[tuple[Case, Redactor]]:
+def receive_spans(workspace: Workspace, spans: Iterable[Span]) -> list[tuple[Transcript, Redactor]]:
     """Gives the cases whose outermost agent span came in this batch, which are therefore whole."""
     waiting, cipher, whole = RawSpans(workspace), workspace.cipher, []
     with workspace.state.transaction():
@@ -34,6 +34,7 @@ def receive_spans(workspace: Workspace, spans: Iterable[Span]) -> list[tuple[Cas
             entry = case_rows(redacted(case, redactor := workspace.redactor()))
             for row in (*entry["cases"], *entry["steps"]):
                 row["rebuilt"] = True
+            entry["cases"][0]["from_agent"] = True
             workspace.inbox.append([(case.id, entry)])
             if any(not span.parent or span.attributes.get("gen_ai.operation.name") == "invoke_agent" for span in new):
                 whole.append((case, redactor))

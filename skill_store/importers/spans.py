@@ -1,14 +1,14 @@
 """From one trace's spans to a case, by the OpenTelemetry GenAI and OpenInference conventions."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from skill_store.cases.model import Case
-from skill_store.importers.events import Event, arguments, case_of, outcome, scalars, verdict_of
+from skill_store.importers.events import Event, Transcript, arguments, case_of, outcome, scalars
 from skill_store.importers.messages import all_events
 from skill_store.importers.otlp import Span
+from skill_store.importers.scores import Judge, Score, fields_as_scores
 from skill_store.tools.calls import parsed
 
 RUN = "trace"
@@ -27,6 +27,7 @@ _RESULTS = (
     "output.value",
 )
 _ASKED = ("question", "prompt", "query", "input", "message", "task", "args")
+_ANNOTATORS: dict[str, Judge] = {"HUMAN": "person", "LLM": "model"}
 _CONVENTIONS = re.compile(r"(gen_ai|llm|openinference|traceloop|gcp\.vertex|input|output|tool|pydantic_ai)[._]")
 _PLUMBING = re.compile(r"(http|url|net|server|code|logfire|telemetry|thread|db|rpc)\.")
 
@@ -162,8 +163,11 @@ def _calls(spans: list[Span], conversations: list[tuple[Span, list[Event], list[
     return events
 
 
-def case_from_spans(given: Iterable[Span], verdict: str | None = None) -> Case | None:
-    """None for a trace in which no agent took part. The spans may come in any order, and repeated."""
+def case_from_spans(given: Iterable[Span]) -> Transcript | None:
+    """None for a trace in which no agent took part. The spans may come in any order, and repeated.
+
+    The case has no verdict: spans that arrive live are the agent's own word.
+    """
     every = sorted({span.id: span for span in given}.values(), key=lambda span: (span.start, -span.end, span.id))
     if not (spans := list(filter(is_agents, every))):
         return None
@@ -190,8 +194,24 @@ def case_from_spans(given: Iterable[Span], verdict: str | None = None) -> Case |
             | scalars(own.get("metadata"))
             | scalars({"gen_ai.conversation.id": span.attributes.get("gen_ai.conversation.id")})
         )
-    evaluations = [fields for span in spans for fields in (span.attributes, *(fields for _, fields in span.events))]
-    scores = [(each.get("gen_ai.evaluation.name"), each.get("gen_ai.evaluation.score.value")) for each in evaluations]
-    verdict = verdict or verdict_of([*scores, *(item for span in spans for item in span.attributes.items())])
     events = [*turns, *_calls(spans, conversations), *filter(None, [answer])]
-    return case_of(every[0].trace, events, spans[0].start or None, verdict, attributes, RUN)
+    return case_of(every[0].trace, events, spans[0].start or None, attributes, RUN)
+
+
+def scores_in(spans: Sequence[Span]) -> Iterator[Score]:
+    """What is said of the whole trace. An evaluation of a span inside it judges that step alone."""
+    ids = {span.id for span in spans}
+    for span in spans:
+        prefixes = ["trace.annotations", "trace.evaluations"]
+        if span.parent not in ids and not _is_tool(span):
+            prefixes += ["annotations", "evaluations"]
+            yield from fields_as_scores(span.attributes, is_call=True)
+            for fields in (span.attributes, *(fields for _, fields in span.events)):
+                if name := fields.get("gen_ai.evaluation.name"):
+                    value = fields.get("gen_ai.evaluation.score.label", fields.get("gen_ai.evaluation.score.value"))
+                    yield Score(str(name), value)
+        for listed in (_nested(span.attributes, prefix) for prefix in prefixes):
+            for each in listed if isinstance(listed, list) else ():
+                fields = each.get("annotation") or each.get("evaluation") or each
+                judge = _ANNOTATORS.get(str(fields.get("annotator_kind")).upper(), "import")
+                yield Score(str(fields.get("name")), fields.get("label", fields.get("score")), judge)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from pydantic_core import to_json
+from pydantic_core import from_json, to_json
 
 from skill_store.cases.rows import Rows
 from skill_store.storage.state import Row
@@ -23,6 +23,11 @@ class Inbox(Table):
         with self.state.transaction():
             for case_id, body in bodies:
                 self._rows("INSERT INTO inbox (tenant, case_id, body) VALUES (?, ?, ?)", case_id, body)
+
+    def has_runs(self, case_id: str) -> bool:
+        """Whether a run of this case waits here."""
+        bodies = self._rows("SELECT body FROM inbox WHERE tenant = ? AND case_id = ?", case_id)
+        return any(from_json(body).get("runs") for (body,) in bodies)
 
     def last(self) -> int:
         """The newest entry's number, or 0 if there is none."""

@@ -55,6 +55,7 @@ def case_lines(case: Case, full: bool = False) -> Iterator[str]:
             run.status,
             run.path,
             run.skill and f"{run.skill}@{run.version}",
+            run.sent_by and f"sent by {run.sent_by}",
             run.verdict,
             run.rating and f"rated {run.rating}",
         )

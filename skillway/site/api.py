@@ -16,6 +16,7 @@ from starlette.concurrency import run_in_threadpool
 from agent.agent import decide
 from skill_store.cases.labels import add_verdict
 from skill_store.cases.model import Case, Verdict
+from skill_store.importers.admission import beyond_an_agent
 from skill_store.importers.importing import store_cases
 from skill_store.importers.otlp import Span, spans_in
 from skill_store.importers.receiver import receive_spans
@@ -74,6 +75,7 @@ class Said(BaseModel):
     rating: int | None = Field(None, ge=1, le=5)
     run: str | None = Field(None, description="Default: the latest.")
     remedy: str | None = None
+    seen: str | None = Field(None, description="The case's `Revision` when it was read. A later one gives 409.")
 
 
 class Decision(BaseModel):
@@ -96,17 +98,23 @@ def _reviewer(this: Visit, what: str) -> None:
 def add_cases(this: This, cases: Annotated[list[Case] | Case, Body()], response: Response) -> Stored:
     """Store cases. Sending one again adds only what is new."""
     listed = cases if isinstance(cases, list) else [cases]
-    if any(case.expert or case.verdicts or any(run.verdict for run in case.runs) for case in listed):
-        _reviewer(this, "A case with a verdict")
-    done = store_cases(this.workspace, ((case.id, case) for case in listed))
+    agent = None if this.visitor.role == "reviewer" else this.visitor.name
+    for case in listed if agent else ():
+        if what := beyond_an_agent(case):
+            _reviewer(this, f"A case with {what}")
+        for run in case.runs:
+            run.sent_by = agent
+    done = store_cases(this.workspace, ((case.id, case) for case in listed), agent=agent)
     response.status_code = 409 if done.problems else 200
     return Stored(cases=done.cases, calls=done.calls, refused=list(map(str, done.problems)))
 
 
 @router.get("/api/cases/{case_id:path}", response_model=None, responses={200: {"model": Case}})
-def read_case(this: This, case_id: str) -> dict[str, Any]:
-    """One case, redacted."""
-    return this.workspace.store.case(case_id).data()
+def read_case(this: This, case_id: str, response: Response) -> dict[str, Any]:
+    """One case, redacted. The header `Revision` names this state of it."""
+    case = this.workspace.store.case(case_id)
+    response.headers["Revision"] = case.revision()
+    return case.data()
 
 
 @router.post("/api/verdicts")
@@ -130,6 +138,7 @@ def add_verdicts(this: This, said: Said) -> list[Verdict]:
             this.visitor.name,
             None if kind == "expert" else said.run,
             said.remedy,
+            seen=said.seen,
         )
         for kind, value in given.items()
     ]
@@ -138,7 +147,13 @@ def add_verdicts(this: This, said: Said) -> list[Verdict]:
 @router.post("/api/questions")
 def ask(this: This, asked: Question) -> Result:
     """Answer live, with the workspace's tools and model."""
-    return this.tenant.agent.ask(asked.question, asked.inputs, asked.case, asked.user or this.visitor.name, asked.role)
+    user = asked.user or this.visitor.name
+    if this.visitor.role != "reviewer":
+        if asked.case and this.workspace.store.is_settled(asked.case):
+            raise HTTPException(409, f"Case {asked.case!r} has a verdict, so an agent cannot add to it. Ask anew.")
+        if user != this.visitor.name:
+            user = f"{user} via {this.visitor.name}"
+    return this.tenant.agent.ask(asked.question, asked.inputs, asked.case, user, asked.role)
 
 
 @router.get("/api/approvals")
@@ -181,7 +196,8 @@ def _receive(this: Visit, body: bytes, kind: str, encoding: str) -> None:
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise HTTPException(400, f"A span is not as its convention has it: {type(error).__name__}") from error
     for case, redactor in whole if workspace.settings.tools.mcp or workspace.settings.tools.python else ():
-        if case.time and now() - case.time < STILL_LIVE:
+        is_live = case.time and now() - case.time < STILL_LIVE
+        if is_live and workspace.catalog.waiting() and not workspace.store.is_settled(case.id):
             trace, context = (
                 Trace(workspace, case, redactor),
                 Context(workspace.tenant, this.visitor.name, os.urandom(16).hex()),

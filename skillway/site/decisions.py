@@ -49,14 +49,16 @@ def decide_skill(
 
 @router.post("/case")
 def label(
-    this: This, case_id: Text, run: Text = "", cause: Text = "", concerns: Text = "", remedy: Text = ""
+    this: This, case_id: Text, run: Text = "", cause: Text = "", concerns: Text = "", remedy: Text = "", seen: Text = ""
 ) -> RedirectResponse:
     """With `run`, that run is correct; with `cause`, this is the true conclusion."""
     if run:
-        add_verdict(this.workspace, case_id, "run", "correct", this.visitor.name, run)
+        add_verdict(this.workspace, case_id, "run", "correct", this.visitor.name, run, seen=seen)
     else:
         conclusion = {"cause": cause, **({"object": concerns} if concerns.strip() else {})}
-        add_verdict(this.workspace, case_id, "expert", conclusion, this.visitor.name, remedy=remedy.strip() or None)
+        add_verdict(
+            this.workspace, case_id, "expert", conclusion, this.visitor.name, remedy=remedy.strip() or None, seen=seen
+        )
     return _to_case(next_unlabelled(this.workspace.store, case_id))
 
 
