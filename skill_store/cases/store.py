@@ -6,7 +6,6 @@ Every read first drains the inbox, and so sees all that was acknowledged before 
 
 import json
 import shutil
-import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import datetime
@@ -14,17 +13,16 @@ from pathlib import Path
 from typing import Any
 
 import duckdb
-import zstandard
 from filelock import FileLock
 
 from skill_store.cases.drain import drain_batch
 from skill_store.cases.lookup import BATCH, CHAINS, SELECT, fetch, locate
 from skill_store.cases.model import Case
 from skill_store.cases.rows import Stored, assemble
-from skill_store.cases.schema import COLUMNS, LISTED, MIGRATIONS, RECORDED_VIEW, VIEWS
+from skill_store.cases.schema import COLUMNS, LISTED, MIGRATIONS, VIEWS
 from skill_store.cases.standing import LATER, standings
 from skill_store.concurrency.workers import batches
-from skill_store.errors import NotFound, SkillwayError
+from skill_store.errors import NotFound
 from skill_store.storage.inbox import Inbox
 from skill_store.storage.shares import Shares
 from skill_store.storage.spans import RawSpans
@@ -32,14 +30,17 @@ from skill_store.storage.state import State, copy_database, refuse_newer
 from skill_store.text.files import replacing
 from skill_store.text.times import stamp
 
-SQL_SECONDS = 30
-SQL_ROWS = 100_000
-_CONFIG: dict[str, Any] = {
+CONFIG: dict[str, Any] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
     "memory_limit": "2GB",
 }
 _LOCATED = 100_000
+
+
+def quoted(path: Path) -> str:
+    """ATTACH takes no parameter."""
+    return "'" + str(path).replace("'", "''") + "'"
 
 
 @contextmanager
@@ -65,19 +66,19 @@ class Store:
     def open(self) -> Iterator[duckdb.DuckDBPyConnection]:
         """The database as it is, with the inbox not yet drained. With no workspace it is empty, and stays in memory."""
         if not self.state.path.exists():
-            with duckdb.connect(config=_CONFIG) as db:
+            with duckdb.connect(config=CONFIG) as db:
                 self._migrate(db)
                 yield db
             return
-        with self._lock():
+        with self.lock():
             if not self.path.exists():  # a file whose header was cut short would never open again
                 with replacing(self.path) as partial:
-                    duckdb.connect(partial, config=_CONFIG).close()
-            with duckdb.connect(self.path, config=_CONFIG) as db:
+                    duckdb.connect(partial, config=CONFIG).close()
+            with duckdb.connect(self.path, config=CONFIG) as db:
                 self._migrate(db)
                 yield db
 
-    def _lock(self) -> FileLock:
+    def lock(self) -> FileLock:
         return FileLock(self.path.with_suffix(".lock"), poll_interval=0.005)
 
     def _migrate(self, db: duckdb.DuckDBPyConnection) -> None:
@@ -99,7 +100,7 @@ class Store:
                 if not 0 < drain_batch(inbox, db) < target:
                     return
 
-    def _add_views(self, db: duckdb.DuckDBPyConnection, as_of: datetime | None = None) -> None:
+    def add_views(self, db: duckdb.DuckDBPyConnection, as_of: datetime | None = None) -> None:
         db.execute("SET VARIABLE tenant = ?", [self.tenant])
         db.execute("SET VARIABLE as_of = ?::TIMESTAMP", [stamp(as_of) if as_of else "infinity"])
         db.execute("SET VARIABLE since = '-infinity'::TIMESTAMP")
@@ -116,7 +117,7 @@ class Store:
 
         self.drain()
         with self.open() as db:
-            self._add_views(db, as_of)
+            self.add_views(db, as_of)
             yield query
 
     def query(self, sql: str, *values: Any, as_of: datetime | None = None) -> list[dict[str, Any]]:
@@ -133,8 +134,8 @@ class Store:
                     places = locate(db, self.tenant, many)
             for batch, place in zip(batches(many, BATCH), places, strict=True):
                 with self.open() as db:
-                    found = fetch(db, self.tenant, batch, selects, place)
-                yield found
+                    fetched = fetch(db, self.tenant, batch, selects, place)
+                yield fetched
 
     def load(self, ids: Iterable[str], as_of: datetime | None = None, recorded: bool = True) -> Iterator[Case]:
         """Those of these cases that exist, in the order given, with the verdicts they had at `as_of`."""
@@ -163,37 +164,6 @@ class Store:
                 return case
         raise NotFound(f"There is no case {case_id!r}. `skillway cases list` shows what is stored.")
 
-    def sql(self, text: str) -> tuple[list[str], list[tuple[Any, ...]]]:
-        """An operator's query: one SELECT, which can change nothing and reach no file."""
-        self.drain()
-        if not self.path.exists():
-            raise SkillwayError("No cases are stored yet. Add some with `skillway import FILE`.")
-        with self._lock(), duckdb.connect(self.path, read_only=True, config=_CONFIG) as db:
-            self._migrate(db)
-            self._add_views(db)
-            if (
-                "recorded" in text.lower()
-            ):  # registering a function imports numpy, which other queries need not wait for
-                db.create_function("inflate", lambda block: zstandard.decompress(block).decode(), ["BLOB"], "TEXT")
-                db.execute(f"CREATE TEMP VIEW recorded AS {RECORDED_VIEW}")
-            db.execute("SET TimeZone = 'UTC'; SET enable_external_access = false; SET lock_configuration = true")
-            timer = threading.Timer(SQL_SECONDS, db.interrupt)
-            timer.start()
-            try:
-                if [statement.type for statement in db.extract_statements(text)] != [duckdb.StatementType.SELECT]:
-                    raise SkillwayError("`sql` is read-only: give it one SELECT statement.")
-                names = [column[0] for column in db.execute(text).description]
-                rows = db.fetchmany(SQL_ROWS + 1)
-            except duckdb.InterruptException as error:
-                raise SkillwayError(f"The query was stopped at the limit of {SQL_SECONDS} seconds.") from error
-            except duckdb.Error as error:
-                raise SkillwayError(str(error)) from error
-            finally:
-                timer.cancel()
-            if len(rows) > SQL_ROWS:
-                raise SkillwayError(f"The query gives more than {SQL_ROWS:,} rows. Add a LIMIT, or use `cases export`.")
-            return names, rows
-
     def erase(self, ids: Sequence[str]) -> list[str]:
         """Remove cases, and the traces merged into them; returns the ids of all these.
 
@@ -205,10 +175,10 @@ class Store:
         own = f"tenant = $1 AND case_id IN ({LISTED})"
         copies = f" OR tenant = $1 AND regexp_extract(run_id, '(.*)/', 1) IN ({LISTED})"
         fresh = self.path.with_suffix(".fresh")
-        with self._lock(), _cleared(fresh):
-            with duckdb.connect(self.path, config=_CONFIG) as db:
+        with self.lock(), _cleared(fresh):
+            with duckdb.connect(self.path, config=CONFIG) as db:
                 self._migrate(db)
-                db.execute(f"ATTACH '{str(fresh).replace(chr(39), chr(39) * 2)}' AS fresh; USE fresh")
+                db.execute(f"ATTACH {quoted(fresh)} AS fresh; USE fresh")
                 self._migrate(db)
                 for table in COLUMNS:
                     kept = f"FROM {self.path.stem}.store.{table} WHERE NOT ({own}{copies * (table in CHAINS)})"
@@ -220,9 +190,9 @@ class Store:
 
     def copy_to(self, folder: Path) -> None:
         """Both stores as of one moment: while the lock is held, nothing moves from the inbox to DuckDB."""
-        with self._lock():
+        with self.lock():
             if self.path.exists():
-                with duckdb.connect(self.path, config=_CONFIG) as db:
+                with duckdb.connect(self.path, config=CONFIG) as db:
                     db.execute("CHECKPOINT")
                 shutil.copyfile(self.path, folder / self.path.name)
             copy_database(self.state.path, folder / self.state.path.name)

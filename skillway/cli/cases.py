@@ -203,5 +203,7 @@ def rate(case_id: CaseId, stars: Annotated[int, typer.Argument(min=1, max=5)], r
 @app.command()
 def sql(query: str, as_json: Json = False) -> None:
     """Run one SELECT over the views cases, runs, steps, recorded and verdicts."""
-    names, rows = Workspace().store.sql(query)
+    from skill_store.cases.sql import run_sql
+
+    names, rows = run_sql(Workspace().store, query)
     say_json([dict(zip(names, row, strict=True)) for row in rows]) if as_json else say_table(names, rows, 200)

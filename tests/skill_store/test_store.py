@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from skill_store.cases.model import Case
 from skill_store.cases.search import find_cases
+from skill_store.cases.sql import run_sql
 from skill_store.errors import SkillwayError
 from skill_store.text.times import parse_time
 from skill_store.workspace import Workspace
@@ -160,9 +161,41 @@ def test_sql_changes_nothing_and_reaches_no_file(workspace, tmp_path, query):
     store(workspace, CASES)
     (tmp_path / "secret.txt").write_text("hidden")
     with pytest.raises(SkillwayError):
-        workspace.store.sql(query.format(tmp_path))
-    assert workspace.store.sql("SELECT count(*), min(time) < now() FROM cases")[1] == [(3, True)]
+        run_sql(workspace.store, query.format(tmp_path))
+    assert run_sql(workspace.store, "SELECT count(*), min(time) < now() FROM cases")[1] == [(3, True)]
     assert {path.name for path in tmp_path.iterdir()} == {"home", "secret.txt"}
+
+
+PRYING = [
+    *(f"FROM {schema}.{table}" for schema in ("store", "traces.store", "stored.store") for table in ("cases", "steps")),
+    *("FROM query('FROM store.' || 'runs')", "FROM query_table('store.verdicts')", "FROM recorded", "SUMMARIZE cases"),
+    *("FROM pragma_storage_info('store.cases')", "SELECT stats(question) FROM cases", "FROM pragma_database_list"),
+    *("FROM cases WHERE question::INT = 1", "FROM cases WHERE error(question)", "FROM duckdb_views()", "FROM db"),
+    *("FROM read_blob('{0}/traces.duckdb')", "FROM read_duckdb('{0}/traces.duckdb', table_name = 'cases')"),
+    *("FROM '{0}/traces.duckdb'", "FROM read_blob('{0}/inbox.sqlite')", "FROM duckdb_external_file_cache()"),
+]
+
+
+def test_sql_reaches_no_other_tenants_rows(cli, workspace):
+    def case(word):
+        fields = {"runs": [{"steps": [call("look", word)], "answer": word}], "recorded": [call("look", word)]}
+        return {"id": word, "question": word, "expert": {"cause": word}, **fields}
+
+    store(workspace, [case("PRIVATE")])
+    assert cli("--tenant", "b", "sql", "SELECT * FROM store.cases", "--json").json == []
+    store(other := Workspace(tenant="b"), [case("own")])
+    for query in PRYING:
+        try:
+            shown = str(run_sql(other.store, query.format(workspace.home)))
+        except SkillwayError as error:
+            shown = str(error)
+        assert "PRIVATE" not in shown, query
+    with pytest.raises(SkillwayError, match="disabled by configuration"):
+        run_sql(other.store, f"SELECT size FROM read_blob('{other.store.path}')")
+    everything = "SELECT id, cause, s.output, r.output FROM cases, steps s, recorded r"
+    assert run_sql(other.store, everything)[1] == [("own",) * 4]
+    sizes = "SELECT estimated_size FROM duckdb_tables() WHERE table_name = 'cases'"
+    assert run_sql(other.store, sizes)[1] == [(1,)]
 
 
 def test_an_erased_case_is_gone_from_the_files(cli, workspace):
