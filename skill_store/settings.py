@@ -73,6 +73,7 @@ class ToolSettings(Section):
 
 class AlertSettings(Section):
     webhook: str | None = Field(None, pattern="^https?://", description="Alerts and approval requests are posted here.")
+    webhook_decides: bool = Field(False, description="The webhook's reply may approve or refuse a call.")
 
 
 class RetentionSettings(Section):

@@ -24,6 +24,9 @@ def examine(workspace: Workspace, connection: Connection | None) -> Iterator[Fin
             f"Settings: {workspace.settings_file if workspace.settings_file.exists() else 'all at their defaults'}",
         )
         yield "ok", f"Action catalog: {len(workspace.actions.by_tool)} tools"
+        for action in workspace.actions.by_tool.values():
+            for template, reason in action.flaws().items():
+                yield "problem", f"The template {template!r} of {action.tool} is ignored: {reason}."
         yield "ok", f"Store: {workspace.store.query('SELECT count(*) AS n FROM cases')[0]['n']} cases"
         yield from _tools(workspace, connection or Connection.of(workspace))
         yield _model(workspace)

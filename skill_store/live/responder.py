@@ -179,7 +179,7 @@ class Responder:
         return replace(result, **real, case=trace.case.id, run=str(trace.run.id), trace_id=str(trace.run.trace_id))
 
     def request_approval(self, live: LiveRun, call: Call, connection: Any = None) -> Approval:
-        """Pause the run. The approval comes back decided if the webhook answers at once."""
+        """Pause the run. The approval comes back decided if the webhook may decide, and does so at once."""
         trace, guard = live.trace, live.guard
         paused = {
             "context": asdict(guard.context),
@@ -191,7 +191,7 @@ class Responder:
         trace.run.path = trace.run.path or HIGHWAY
         approval = self.approvals.request(trace, call, guard.context.user, paused)
         reply = post(self.workspace, {"event": "approval", "tenant": self.workspace.tenant, **asdict(approval)})
-        if reply.get("decision") not in ("approve", "refuse"):
+        if not self.workspace.settings.alerts.webhook_decides or reply.get("decision") not in ("approve", "refuse"):
             return approval
         actor = f"webhook:{reply.get('by', '')}".rstrip(":")
         return self.approvals.decide(approval.id, reply["decision"] == "approve", actor, str(reply.get("reason", "")))

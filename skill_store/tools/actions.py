@@ -17,17 +17,23 @@ from skill_store.errors import SkillwayError, explain
 from skill_store.text.files import read_text, read_yaml, write_text
 from skill_store.tools.calls import Args
 from skill_store.tools.commands import COMMAND_NAMES, Syntax, as_template, canonical, syntax_of
+from skill_store.tools.sql import is_sql, sql_writes
+from skill_store.tools.templates import flaw
 
 _HEADING = re.compile(r"^##[ \t]+(.*?)[ \t]*$", re.MULTILINE)
 _BLOCK = re.compile(r"^```[ \t]*ya?ml[ \t]*\n(.*?)^```[ \t]*$", re.MULTILINE | re.DOTALL | re.IGNORECASE)
 _REPLACED = {"input_schema", "effect", "read_only"}
+_BOUND = re.compile(
+    r"(?i)(?:\w*timeout|limit|max_?(?:rows|lines|bytes|chars|results|output\w*))(?:_?(?:s|ms|secs?|seconds))?"
+)
+_SEARCHES = re.compile(r"(?i)search|grep|(?<![a-z])logs?(?![a-z])")
 _COMMENT = re.compile(r"<!--.*?-->", re.DOTALL)
 
 
 def properties(schema: dict[str, Any]) -> dict[str, dict[str, Any]]:
     """The inputs that a schema describes. The guard refuses a call whose schema is broken, and says why."""
-    found = schema.get("properties")
-    return {name: spec for name, spec in found.items() if isinstance(spec, dict)} if isinstance(found, dict) else {}
+    inputs = schema.get("properties")
+    return {name: spec for name, spec in inputs.items() if isinstance(spec, dict)} if isinstance(inputs, dict) else {}
 
 
 class Action(BaseModel):
@@ -74,16 +80,41 @@ class Action(BaseModel):
     def as_read(self, args: Args) -> Args | None:
         """None if the call may write. A command that fits a template comes back in the template's own spelling."""
         if self.effect == "read":
-            return args
-        commands = list(_commands(self, args)) if self.read_only else []
-        # Any other text, such as standard input or an environment, could change what the command does.
-        others = [value for name, value in args.items() if commands and name != commands[0][0]]
-        if not commands or any(isinstance(value, str | list | dict) and value for value in others):
+            return None if any(map(sql_writes, self._sql(args))) else args
+        name, syntax = next(_commands(self, args), ("", "text")) if self.read_only else ("", "text")
+        if syntax == "text" or not all(self._is_inert(other, args[other]) for other in args.keys() - {name}):
             return None
-        name, syntax = commands[0]
         aliases = tuple((self.aliases or {}).items())
-        spellings = (as_template(args[name], template, syntax, aliases) for template in self.read_only or ())
-        return next((args | {name: spelled} for spelled in spellings if spelled), None)
+        for template in self.read_only or ():
+            spelled = as_template(args[name], template, syntax, aliases)
+            if spelled and not flaw(template, syntax) and not flaw(spelled, syntax):
+                return args | {name: spelled}
+        return None
+
+    def _is_inert(self, name: str, value: Any) -> bool:
+        """Whether an argument beside a command leaves alone what it does. `force`, `dry_run` or `env` may not."""
+        is_bound = type(value) in (int, float) and bool(_BOUND.fullmatch(name))
+        return is_bound or value in (None, "", [], {}) or (name in self.defaults and value == self.defaults[name])
+
+    def _sql(self, args: Args) -> Iterator[str]:
+        """The arguments that are SQL. What a tool searches logs or documents for may only look like it."""
+        if self.syntax or not COMMAND_NAMES.isdisjoint(args):
+            searches = self.layer != "live-data" or ("sql" not in self.tool.lower() and _SEARCHES.search(self.tool))
+            for name, value in args.items():
+                syntax = (self.syntax or {}).get(name) or ("sql" if name == "sql" else None)
+                may_be = not syntax and name in COMMAND_NAMES and not searches
+                if isinstance(value, str) and (syntax == "sql" or (may_be and is_sql(value))):
+                    yield value
+
+    def flaws(self) -> dict[str, str]:
+        """The templates that make no call a read, each with the reason."""
+        flaws = {}
+        for template in self.read_only or ():
+            commands = _commands(self, dict.fromkeys([*(self.syntax or ()), *self.inputs], template))
+            _, syntax = next(commands, ("", "sql" if is_sql(template) else "shell"))
+            if reason := flaw(template, syntax):
+                flaws[template] = reason
+        return flaws
 
     def entry(self) -> str:
         fields = self.model_dump(by_alias=True, exclude={"guidance"}, exclude_none=True)
@@ -106,14 +137,14 @@ class Actions:
     def __init__(self, actions: Iterable[Action] = ()) -> None:
         self.by_tool = {action.tool: action for action in actions}
         self._defaults = {tool: action.defaults for tool, action in self.by_tool.items()}
-        self._writers = {tool for tool, action in self.by_tool.items() if action.effect == "write"}
 
     @classmethod
     def read(cls, path: Path) -> Self:
         return cls(action for action, _ in _entries(read_text(path), path)) if path.exists() else cls()
 
     def writes(self, tool: str, args: Args) -> bool:
-        return tool in self._writers and self.by_tool[tool].as_read(args) is None
+        action = self.by_tool.get(tool)
+        return action is not None and action.effect != "unknown" and action.as_read(args) is None
 
     def unconfirmed(self, tool: str, args: Args) -> bool:
         """Whether nobody has said that this call reads, nor that it writes. Live, it is never taken for a read."""

@@ -6,6 +6,7 @@ Text that does not parse keeps its own spelling, and so matches only itself.
 import logging
 import re
 import shlex
+from collections import Counter
 from collections.abc import Iterator
 from functools import cache, lru_cache
 from itertools import groupby
@@ -18,7 +19,7 @@ COMMAND_NAMES = frozenset({"command", "cmd", "sql", "query", "statement"})
 _SQL = re.compile(r"(?is)\s*(select\s.*\bfrom\b|with\s.*\bselect\b)")
 _OPTION = re.compile(r"--?[A-Za-z][\w-]*")
 _SLOT = re.compile(r"<(word|number)>")
-_SLOT_VALUES = {"word": r"(\w(?:[\w@:/+]|-(?!-)|\.(?!\.))*)", "number": r"(\d+)"}
+_SLOT_VALUES = {"word": r"\w(?:[\w@:/+]|-(?!-)|\.(?!\.))*", "number": r"\d+", "host": r"\w[\w.:-]*"}
 
 
 def syntax_of(name: str, value: str) -> Syntax:
@@ -34,6 +35,13 @@ def _bash() -> Any:
     import tree_sitter_bash
 
     return tree_sitter.Language(tree_sitter_bash.language())
+
+
+def parse_shell(text: str) -> Any:
+    """The root of its syntax tree."""
+    from tree_sitter import Parser
+
+    return Parser(_bash()).parse(text.encode()).root_node
 
 
 def _is_literal(node: Any) -> bool:
@@ -72,9 +80,9 @@ def _shell(node: Any, aliases: dict[str, str]) -> str:
         ]
         # Only neighbouring options change places, and not those of programs that read them in order.
         in_order = bool({"find", "ffmpeg", "test", "iptables"} & set(words))
-        runs = groupby(_options(words, aliases), lambda each: bool(_OPTION.fullmatch(each[0])) and not in_order)
-        ordered = (sorted(run, key=lambda each: each[0]) if free else run for free, run in runs)
-        return " ".join(word for run in ordered for each in run for word in each)
+        runs = groupby(_options(words, aliases), lambda group: bool(_OPTION.fullmatch(group[0])) and not in_order)
+        ordered = (sorted(run, key=lambda option: option[0]) if free else run for free, run in runs)
+        return " ".join(word for run in ordered for group in run for word in group)
     if node.type in ("program", "list", "pipeline", "redirected_statement"):
         return (" ; " if node.type == "program" else " ").join(_shell(part, aliases) for part in parts)
     return str(node.text.decode())
@@ -83,10 +91,17 @@ def _shell(node: Any, aliases: dict[str, str]) -> str:
 def _sql(text: str) -> str:
     import sqlglot
 
+    def tokens(sql: str) -> list[str]:
+        spelled = (sql[token.start : token.end + 1] for token in sqlglot.tokenize(sql))
+        return [word if word[-1:] in "'\"" else " ".join(word.lower().split()) for word in spelled]
+
     logging.getLogger("sqlglot").setLevel(logging.ERROR)
     try:
-        statements = sqlglot.parse(text)
-        return "; ".join(filter(None, (each.sql(normalize=True, comments=False) for each in statements if each)))
+        given, statements = tokens(text), filter(None, sqlglot.parse(text))
+        printed = "; ".join(filter(None, (statement.sql(normalize=True, comments=False) for statement in statements)))
+        # Printing leaves out what only some dialects have, such as FOR UPDATE. Then the words stand as they came.
+        lost = Counter(filter(str.isidentifier, given)) - Counter(tokens(printed))
+        return " ".join(given).rstrip("; ") if lost else printed
     except sqlglot.errors.SqlglotError:
         return text
 
@@ -101,9 +116,7 @@ def canonical(text: str, syntax: Syntax, aliases: Aliases = ()) -> str:
             return _sql(text)
         if syntax == "search":
             return " ".join(shlex.shlex(text, posix=False, punctuation_chars=True)) if "#" not in text else text
-        from tree_sitter import Parser
-
-        root = Parser(_bash()).parse(text.encode()).root_node
+        root = parse_shell(text)
         return text if root.has_error else _shell(root, dict(aliases))
     except (ValueError, RecursionError):
         return text
@@ -111,13 +124,17 @@ def canonical(text: str, syntax: Syntax, aliases: Aliases = ()) -> str:
 
 @lru_cache(4096)
 def _pattern(template: str, syntax: Syntax, aliases: Aliases) -> re.Pattern[str]:
-    kinds = _SLOT.findall(template)
+    # In a URL's host, a / or an @ would make the rest of the template mean something else.
+    in_host = [bool(re.search(r"://[^/\s]*$", template[: slot.start()])) for slot in _SLOT.finditer(template)]
+    kinds = [
+        "host" if host and kind == "word" else kind for kind, host in zip(_SLOT.findall(template), in_host, strict=True)
+    ]
     markers = iter(range(len(kinds)))  # a number parses wherever a slot can stand
     spelled = canonical(_SLOT.sub(lambda _: f"90817263{next(markers):03}", template), syntax, aliases)
     return re.compile(
         re.sub(
             r"90817263(\d{3})",
-            lambda marker: _SLOT_VALUES[kinds[int(marker[1])]].replace("(", f"(?P<s{int(marker[1])}>", 1),
+            lambda marker: f"(?P<s{int(marker[1])}>{_SLOT_VALUES[kinds[int(marker[1])]]})",
             re.escape(spelled),
         )
     )
@@ -132,12 +149,3 @@ def as_template(text: str, template: str, syntax: Syntax, aliases: Aliases = ())
         return None
     values = iter(match[f"s{n}"] for n in range(len(match.groupdict())))
     return _SLOT.sub(lambda _: next(values), template)
-
-
-def template_of(text: str, syntax: Syntax) -> str:
-    """A guess at a command's template: each word with a digit is a slot."""
-    return re.sub(
-        r"(?<![\w.-])[\w.:@+-]*\d[\w.:@+-]*",
-        lambda value: "<number>" if value[0].isdigit() else "<word>",
-        canonical(text, syntax),
-    )

@@ -64,7 +64,7 @@ def load_functions(path: Path) -> list[Function]:
     if not spec or not spec.loader or not path.is_file():
         raise SkillwayError(f"{path}: not a Python file.")
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-    neighbours = {each.stem for each in path.parent.glob("*.py")} & {"agent", "evolve", "replay"}
+    neighbours = {file.stem for file in path.parent.glob("*.py")} & {"agent", "evolve", "replay"}
     ours = {name: sys.modules.pop(name) for name in neighbours & sys.modules.keys()}
     sys.path.insert(0, str(path.parent))
     try:
@@ -76,5 +76,5 @@ def load_functions(path: Path) -> list[Function]:
         for name in neighbours:
             sys.modules.pop(name, None)
         sys.modules.update(ours)
-    found = inspect.getmembers(module, inspect.isfunction)
-    return [function for name, function in found if function.__module__ == spec.name and not name.startswith("_")]
+    members = inspect.getmembers(module, inspect.isfunction)
+    return [function for name, function in members if function.__module__ == spec.name and not name.startswith("_")]

@@ -56,10 +56,8 @@ class Guard:
     def permitted(self) -> list[Action]:
         """The actions that this user could take now."""
         connected = self.toolbox.describe()
-        every = (self.granted | self.actions.by_tool).values()
-        return [
-            each for each in every if each.tool in connected and (not each.roles or self.context.role in each.roles)
-        ]
+        actions = (action for action in (self.granted | self.actions.by_tool).values() if action.tool in connected)
+        return [action for action in actions if not action.roles or self.context.role in action.roles]
 
     def typed(self, call: Call) -> Args:
         """Inputs arrive as text and ids as numbers; each becomes what the schema asks for, where that loses nothing."""

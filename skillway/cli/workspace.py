@@ -106,6 +106,9 @@ def confirm(
         if len(writers := [action for action in changed.values() if action.effect == "write"]) != 1:
             raise typer.BadParameter("--template needs exactly one --write tool")
         writers[0].read_only = list(dict.fromkeys([*(writers[0].read_only or ()), *template]))
+        for text, reason in writers[0].flaws().items():
+            if text in template:
+                raise SkillwayError(f"{text!r} cannot be a read-only template: {reason}. Nothing was changed.")
     register(workspace.actions_file, changed.values())
     list_(False)
 
@@ -116,7 +119,7 @@ def templates() -> None:
     import json
     from collections import Counter
 
-    from skill_store.tools.commands import template_of
+    from skill_store.tools.templates import template_of
 
     workspace, counts = Workspace(), Counter[tuple[str, str, str]]()
     actions = workspace.actions
@@ -125,8 +128,7 @@ def templates() -> None:
                 WHERE tool NOT NULL"""
     for row in workspace.store.query(latest, workspace.tenant):
         tool, args = row["tool"], json.loads(row["args"] or "{}")
-        action = actions.by_tool.get(tool)
-        effect = "unknown" if not action else action.effect if action.as_read(args) is None else "read"
+        effect = "unknown" if actions.unconfirmed(tool, args) else "write" if actions.writes(tool, args) else "read"
         forms = [template_of(args[name], syntax) for name, syntax in actions.commands(tool, args)]
         counts[tool, effect, forms[0] if forms else ""] += 1
     say_table(["CALLS", "TOOL", "EFFECT", "TEMPLATE"], ((n, *key) for key, n in counts.most_common(60)), 200)

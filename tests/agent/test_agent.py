@@ -182,10 +182,16 @@ def test_a_refused_call_is_never_made(desk, server, made):
 
 
 @pytest.mark.parametrize(("decision", "wipes"), [("approve", 1), ("refuse", 0)])
-def test_a_webhook_can_decide(desk, server, made, decision, wipes):
+def test_a_webhook_decides_where_that_is_turned_on(desk, server, made, decision, wipes):
     server.script, server.hook_reply = [calls("wipe"), hands_over("done")], {"decision": decision, "by": "policy"}
+    desk = configure(desk, alerts={"webhook": f"{server.url}/hook", "webhook_decides": True})
     assert ask(desk).status == "handed over"
     assert (len(made()), desk.catalog.history()[-1]["actor"]) == (wipes, "webhook:policy")
+
+
+def test_by_default_a_webhook_only_hears_of_an_approval(desk, server, made):
+    server.script, server.hook_reply = [calls("wipe")], {"decision": "approve"}
+    assert (ask(desk).status, made()) == ("awaiting approval", [])
 
 
 def test_a_story_that_writes_passes_the_same_guard(cli, desk, server, made, tmp_path):

@@ -29,6 +29,7 @@ def key(tool, text):
         ("sh", "ops list -n eu --all", "ops  'list' --all --zone=\"eu\" # look"),
         ("sh", "a | grep x\nb", "a|grep 'x'; b;"),
         ("db", "SELECT a FROM t WHERE b = 'X'", "select A\nfrom T where b='X'; -- why"),
+        ("db", "SELECT a FROM t FOR UPDATE", "select A from t  for\nupdate;"),
         ("logs", 'level:error  "a  b"', 'level:error "a  b"'),
     ],
 )
@@ -47,6 +48,9 @@ def test_harmless_differences_of_spelling_match(tool, one, other):
         ("sh", "sed -e b -e a", "sed -e a -e b"),
         ("sh", "find . -print -name a", "find . -name a -print"),
         ("db", "SELECT a FROM t WHERE b = 'X'", "SELECT a FROM t WHERE b = 'x'"),
+        ("db", "SELECT a FROM t", "SELECT a FROM t FOR UPDATE"),
+        ("db", "SELECT a FROM t FOR SHARE", "SELECT a FROM t FOR UPDATE"),
+        ("db", "SELECT a FROM t", "SELECT a FROM t LOCK IN SHARE MODE"),
         ("logs", '"a  b"', '"a b"'),
     ],
 )
@@ -66,12 +70,6 @@ def test_a_slot_takes_one_plain_word(value):
     assert ACTIONS.writes("sh", {"command": f"ops show {value} -n eu --dry=yes"})
     with pytest.raises(Unknown):
         fill("ops show $name", {"name": value}, words_only=True)
-
-
-def test_other_text_beside_a_read_only_command_makes_it_a_write():
-    command = "ops show a -n eu --dry=yes"
-    assert not ACTIONS.writes("sh", {"command": command, "timeout": 5})
-    assert ACTIONS.writes("sh", {"command": command, "env": {"PATH": "."}})
 
 
 @given(st.text("ab1 '\"$;|&-=\\\n()#*é"), st.sampled_from(["shell", "sql", "search"]))

@@ -1,0 +1,165 @@
+"""Which templates of commands are safe to call reads, and one to offer for a command that was run.
+
+A slot never chooses what runs. An offered template also leaves no subcommand or host open. Where the text cannot show
+whether a word is one of these, as after an option that may take a value, it is taken to be.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import pairwise
+from typing import Any
+
+from skill_store.tools.commands import MAX_PARSED, Syntax, canonical, parse_shell
+from skill_store.tools.sql import sql_writes
+
+_WORD, _NUMBER = "WordSlot", "90817263"
+"""What stands for a slot while a template is parsed."""
+_WRAPPER = re.compile(
+    r"sudo|doas|su|runuser|env|nice|ionice|nohup|time|timeout|watch|xargs|parallel|eval|command|builtin|source|\."
+    r"|stdbuf|setsid|nsenter|unshare|[sl]trace|busybox|[a-z]{0,2}sh|npx|uvx|make|systemd-run"
+)
+_INTERPRETER = re.compile(r"(python|pypy|perl|ruby|node|php|lua|java|deno|pwsh|powershell|Rscript)[\d.]*")
+_WITH_A_TARGET = re.compile(r"ssh|chroot|flock|taskset")
+"""These name a host, or the like, before the program."""
+_RUNNING_WORDS = {"exec": 1, "run": 0, "-exec": 0, "-execdir": 0, "-ok": 0, "-okdir": 0, "--entrypoint": 0}
+"""After each, how many operands come before a program."""
+_CHOOSES_CODE = re.compile(r"(?:^|\s)(?:--entrypoint|\w*(?:PATH|PRELOAD|PAGER|EDITOR|COMMAND|ENV))=")
+_NETWORK = re.compile(r"ssh|scp|sftp|rsync|curl|wget|https?|nc|ncat|telnet|ping6?|dig|nslookup|host|mtr|trace\w+|nmap")
+_HOST_OPTION = re.compile(r"(?i)-[hs]$|--?[\w-]*(host|server|addr|url|endpoint|connect|broker|node|context|proxy)")
+_PIECE = re.compile(
+    r"""(?x) (?P<time>\d{4}-\d\d-\d\d(?:T[\d:.+]+Z?)? | \b\d\d:\d\d:\d\d\b)
+    | \w+://[^/\s]* | \S*(?:@|::)\S* | (?i:\w*(?:host|server|addr)\w*)=\S+   # a host, which stays
+    | (?<=/)(?P<in_path>\w[\w-]*+)(?!\.\d) | [\w-]+(?:\.[\w-]+)+(?::\d+)? | [\w-]+[:/]   # so does what may be one
+    | (?<![\w$-])(?P<alone>\w[\w-]*)"""
+)
+_IDENTIFIER = re.compile(r"(?:^|[-_])\d|\d{4}|[-_].*\d\D*\d|\d\D+\d\D+\d")
+"""As in `db-1` or `api-x7f9c`, and not in `s3`, `x509`, `md5sum` or `list-objects-v2`."""
+
+
+def _simple_commands(node: Any) -> Iterator[list[Any]]:
+    """Each one's words, the program first."""
+    if node.type == "command":
+        yield [node.child_by_field_name("name"), *node.children_by_field_name("argument")]
+    for child in node.named_children:
+        yield from _simple_commands(child)
+
+
+def _unquoted(node: Any) -> str:
+    return re.sub(r"""(?s)^(["'])(.*)\1$""", r"\2", node.text.decode())
+
+
+def _name(word: str) -> str:
+    return re.sub(r"""["'\\]""", "", word).rpartition("/")[2]
+
+
+def _may_be_a_value(previous: str) -> bool:
+    return bool(re.fullmatch(r"--?\w[\w-]*", previous)) and previous not in ("-t", "-it", "-ti", *_RUNNING_WORDS)
+
+
+def _program_places(words: list[str]) -> Iterator[int]:
+    """Where a word may name what is run: the first, and whatever a program such as sudo goes on to run."""
+    ahead = {0}  # under each reading so far, how many operands come before the next program
+    separated = "--" in words and not {"kubectl", "oc"}.isdisjoint(map(_name, words))
+    for place, (previous, word) in enumerate(pairwise(["", *words])):
+        if word == "--" and (ahead or separated):
+            ahead, separated = {0}, False
+        elif word in _RUNNING_WORDS and not separated:
+            ahead = {_RUNNING_WORDS[word] if place and words[place + 2 :] else 0}
+        elif not place or not re.fullmatch(r"(?s)-.*|\w+=\S*|\d+[smhd]?", word):
+            is_program, name = 0 in ahead, _name(word)
+            ahead = {count - 1 for count in ahead if count} | (ahead if _may_be_a_value(previous) else set())
+            if is_program:
+                yield place
+                if _WITH_A_TARGET.fullmatch(name):
+                    ahead.add(1)
+                elif _WRAPPER.fullmatch(name) or _INTERPRETER.fullmatch(name):
+                    ahead.add(0)
+
+
+def _has_slot(text: str) -> bool:
+    return _WORD in text or _NUMBER in text
+
+
+def _sql_flaw(text: str) -> str | None:
+    if re.search(rf"(?:{_WORD}|[A-Za-z_]{_NUMBER})[\w\"]*\s*\(", text):
+        return "a slot names the function that it calls"
+    return "its SQL may write or lock" if sql_writes(text) else None
+
+
+def _shell_flaws(text: str) -> Iterator[str | None]:
+    root, chosen = parse_shell(text), "a slot could choose the program that it runs"
+    if root.has_error and _has_slot(text):
+        yield "it is not a shell command that can be parsed"
+    for words in ([_unquoted(node) for node in command] for command in _simple_commands(root)):
+        for place in _program_places(words):
+            in_shell = not any(_INTERPRETER.fullmatch(_name(word)) for word in words[:place])
+            if place and in_shell and re.search(r"\s", words[place]):  # a script, as after `sh -c`
+                yield flaw(words[place], "shell")
+            elif _has_slot(words[place]) or ("$" in words[place] and _has_slot(text)):
+                yield chosen
+        if any(re.search(r"sql\d?$", word) for word in words):
+            for option, value in pairwise(words):
+                if re.fullmatch(r"-[A-Za-z]*[ce]|--command|--execute", option):
+                    yield _sql_flaw(value)
+                elif option in ("-f", "--file") and _has_slot(value):
+                    yield chosen
+    if any(_has_slot(rest.partition(" ")[0]) for rest in _CHOOSES_CODE.split(text)[1:]):
+        yield chosen
+
+
+@lru_cache(65536)
+def flaw(template: str, syntax: Syntax) -> str | None:
+    """Why this template, or this command, cannot be taken for a read."""
+    text = template.replace("<word>", _WORD).replace("<number>", _NUMBER)
+    if syntax == "shell":
+        try:
+            return next(filter(None, _shell_flaws(text)), None)
+        except RecursionError:
+            return "it is nested too deeply"
+    return _sql_flaw(text) if syntax == "sql" else None
+
+
+def _opened(text: str, paths_only: bool = False) -> str:
+    """With a slot for each number, time and identifier that cannot be a host."""
+
+    def slot(piece: re.Match[str]) -> str:
+        value = piece["in_path"] or (not paths_only and piece["alone"]) or ""
+        if value.isdigit():
+            return "<number>"
+        return "<word>" if piece["time"] or _IDENTIFIER.search(value) else piece[0]
+
+    return _PIECE.sub(slot, text)
+
+
+def _opened_words(command: list[Any]) -> Iterator[tuple[Any, str]]:
+    words = [_unquoted(node) for node in command]
+    programs, past_subcommand = set(_program_places(words)), False
+    networked = any(_NETWORK.fullmatch(_name(words[place])) for place in programs)
+    for place, (previous, word) in enumerate(pairwise(["", *words])):
+        node, is_value = command[place], _may_be_a_value(previous)
+        if place in programs:
+            past_subcommand = False
+        elif not any(_simple_commands(node)):  # a command inside it has its own turn
+            names_a_host = _HOST_OPTION.match(word) or (is_value and _HOST_OPTION.match(previous))
+            is_data = past_subcommand or (is_value and word.isdigit()) or " " in word or word.startswith("--")
+            yield node, _opened(node.text.decode(), paths_only=networked or bool(names_a_host) or not is_data)
+            past_subcommand |= not is_value and not word.startswith("-")
+
+
+def template_of(text: str, syntax: Syntax) -> str:
+    """A guess at a command's template. Where a slot would not be safe, the word stays."""
+    text = canonical(text, syntax)
+    if len(text) > MAX_PARSED or flaw(text, syntax):
+        return text
+    if syntax == "sql":  # only values: a name with a digit is a table's or a function's
+        template = re.sub(r"'[^']*'|(?<![\w.$])\d+(?![\w.])", lambda value: _opened(value[0]), text)
+    elif syntax == "shell":
+        spelled, root = bytearray(text.encode()), parse_shell(text)
+        words = [word for command in _simple_commands(root) for word in _opened_words(command)]
+        for node, opened in sorted(words, key=lambda word: -word[0].start_byte):
+            spelled[node.start_byte : node.end_byte] = opened.encode()
+        template = spelled.decode()
+    else:
+        template = _opened(text)
+    return text if flaw(template, syntax) else template
