@@ -95,7 +95,7 @@ def _unproved(learned: Learned, skill: Skill) -> set[str]:
 def _reached(alone: list[Dispatcher], each: Recording) -> list[tuple[str, str]]:
     """Each draft that concludes, with its cause."""
     attempts = (item for skill in alone for item in each.replay(skill).attempts.items())
-    return [(name, attempt.branch.conclude.fields["cause"]) for name, attempt in attempts if attempt.branch]
+    return [(name, each.branch.conclude.fields["cause"]) for name, attempt in attempts for each in attempt.findings]
 
 
 def _shortfall(

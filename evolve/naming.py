@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from evolve.pool import Source
 from skill_store.story.language import CallStep, Named, NoneOf, Pick, Story, renamed, variable_for
-from skill_store.story.words import condition
+from skill_store.story.render.words import condition
 from skill_store.text.words import words
 
 

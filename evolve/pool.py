@@ -11,8 +11,10 @@ from evolve.vocabulary import Identifiers
 from replay.ranges import key_apart_from_range
 from replay.recorded import RecordedTools
 from skill_store.story.expressions import Unknown, evaluate, variables
-from skill_store.story.interpreter import Reads, calls_of, chosen, input_value, matching
+from skill_store.story.interpreter import input_value
 from skill_store.story.language import GIVEN, CallStep, Named, Pick, Value, uses
+from skill_store.story.reads import Reads, calls_of
+from skill_store.story.rows import chosen, matching
 from skill_store.tools.calls import Unanswered
 
 

@@ -16,8 +16,8 @@ from skill_store.story.dispatch import Dispatcher
 from skill_store.story.expressions import NAME
 from skill_store.story.language import Named, Story, renamed, rewrite, walk
 from skill_store.story.parse import parse_story
+from skill_store.story.render.yaml_text import write_story
 from skill_store.story.skill import Skill, write_skill
-from skill_store.story.write import write_story
 from skill_store.tools.actions import Actions
 
 MAX_CASES = 6

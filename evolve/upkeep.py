@@ -48,7 +48,7 @@ def _try_each_alone(alone: list[Dispatcher], each: Recording) -> dict[str, Tried
             (step.tool, step.name): _once(frozenset(columns_of(output)))
             for step, call in attempt.trail
             if isinstance(step, CallStep) and call.args.keys() == step.args.keys()
-            if (output := attempt.scope[step.name])
+            if (output := attempt.scope.get(step.name))
         }
         disliked = any(run.skill == name and (run.rating or 5) <= POOR_RATING for run in each.case.runs)
         if ended := ending(attempt, each.truth):

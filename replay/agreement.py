@@ -21,8 +21,8 @@ def _judged(conclusion: Conclusion, truth: Conclusion | None) -> Outcome:
 
 def attempt_outcome(attempt: Attempt | None, truth: Conclusion | None) -> Outcome:
     """One Story's part in a replay, whatever the others made of the case."""
-    if attempt and attempt.conclusion:
-        return _judged(attempt.conclusion, truth)
+    if attempt and attempt.findings:
+        return _judged(attempt.findings[0].conclusion, truth)
     return attempt.end if attempt and attempt.end in ("unrecorded", "error") else "declined"
 
 
@@ -42,8 +42,10 @@ class Ending(NamedTuple):
 def ending(attempt: Attempt | None, truth: Conclusion | None) -> Ending | None:
     if not attempt:
         return None
-    branch, missing = attempt.branch.key if attempt.branch else None, attempt.missing.tool if attempt.missing else None
-    return Ending(attempt_outcome(attempt, truth), attempt.end, attempt.reason, attempt.conclusion, branch, missing)
+    first = attempt.findings[0] if attempt.findings else None
+    conclusion, branch = (first.conclusion, first.branch.key) if first else (None, None)
+    missing = attempt.missing.tool if attempt.missing else None
+    return Ending(attempt_outcome(attempt, truth), attempt.end, attempt.reason, conclusion, branch, missing)
 
 
 def outcome(answer: Answer, truth: Conclusion | None) -> Outcome:

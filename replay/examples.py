@@ -5,7 +5,7 @@ from typing import Any
 
 from replay.recorded import Recording
 from skill_store.story.dispatch import Dispatcher
-from skill_store.story.evidence import evidence
+from skill_store.story.evidence import evidence_of
 from skill_store.story.skill import Record, Skill
 from skill_store.workspace import Workspace
 
@@ -15,8 +15,8 @@ def branch_examples(workspace: Workspace, skill: Skill) -> list[dict[str, Any]]:
     shown: dict[str, tuple[str, list[str]]] = {}
     for case in workspace.store.load(case for record in records.values() for case in record.cases[:1]):
         attempt = Recording(case, workspace.actions).replay(alone).attempt
-        if attempt and attempt.branch:
-            shown[attempt.branch.key] = case.id, evidence(attempt)
+        for finding in attempt.findings if attempt else ():
+            shown |= {way.branch.key: (case.id, evidence_of([way])) for way in (finding, *finding.again)}
     examples = []
     for branch in skill.story.branches.values():
         record = records.get(branch.key, Record(confidence=0))

@@ -44,7 +44,7 @@ def replay_row(recording: Recording, dispatcher: Dispatcher, redactor: Redactor 
         answer = dispatcher.answer(
             replace(recording.question, text=text, inputs=inputs), _Redacting(RecordedTools(recording), redactor)
         )
-        answer.conclusion = redactor.restore(answer.conclusion)
+        answer.conclusion, answer.also = redactor.restore([answer.conclusion, answer.also])
         answer.calls = [Call(call.tool, redactor.restore(call.args)) for call in answer.calls]
     else:
         answer = recording.replay(dispatcher)
@@ -53,6 +53,7 @@ def replay_row(recording: Recording, dispatcher: Dispatcher, redactor: Redactor 
         "outcome": outcome(answer, recording.truth),
         "skill": answer.skill and answer.skill.name,
         "conclusion": answer.conclusion,
+        "also": answer.also,
         "calls": [{"tool": call.tool, "args": recording.spelled(call)} for call in answer.calls],
         "confidence": answer.record.confidence if answer.record else None,
         "reason": answer.reason,

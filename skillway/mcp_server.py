@@ -18,6 +18,7 @@ from agent.agent import Agent
 from agent.chat.actions import shared_words
 from agent.front import Front
 from agent.toolbox import Connection
+from skill_store.catalog.export import published
 from skill_store.errors import SkillwayError, explain, suggest
 from skill_store.story.views import text_of
 from skill_store.tools.actions import Action, register
@@ -60,7 +61,7 @@ class Server(MCPServer[Any]):
             self.add_tool(_reporting(tool), annotations=types.ToolAnnotations(read_only_hint=tool in own[1:3]))
 
     async def _skills(self, _: Any) -> SkillCatalog:
-        bodies = ((skill, skill.text.split("\n---", 1)[1].strip()) for skill in self._catalog.running())
+        bodies = ((skill, skill.text.split("\n---", 1)[1].strip()) for skill in published(self._agent.workspace))
         return SkillCatalog(
             *(
                 SkillDefinition(name=skill.name, description=skill.description, instructions=body)
@@ -84,7 +85,7 @@ class Server(MCPServer[Any]):
 
     def read_skill(self, name: str) -> str:
         """Read one playbook's SKILL.md."""
-        skills = {skill.name: skill for skill in self._catalog.running()}
+        skills = {skill.name: skill for skill in published(self._agent.workspace)}
         if name not in skills:
             raise SkillwayError(f"There is no skill {name!r}. {suggest(name, skills)}")
         return skills[name].text

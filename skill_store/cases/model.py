@@ -35,6 +35,12 @@ def _conclusion(value: Any) -> Any:
 
 Said = Annotated[Any, AfterValidator(lambda value: None if value is None else _conclusion(value))]
 """A conclusion as fields, or as free text."""
+Further = Annotated[
+    list[Said],
+    BeforeValidator(lambda value: [value] if isinstance(value, dict | str) else value),
+    AfterValidator(lambda said: [each for each in said if each]),
+]
+"""Conclusions beside the first. One alone need not be in a list."""
 Lowered = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 Name = Annotated[str, BeforeValidator(lambda value: value.strip() if isinstance(value, str) else value)]
 
@@ -83,6 +89,7 @@ class Run(Record):
     steps: list[Step] = Field(default_factory=list)
     status: Annotated[Status, Lowered] = "finished"
     conclusion: Said = None
+    also: Further = Field(default_factory=list)
     answer: str | None = None
     verdict: Annotated[Literal["correct", "wrong"], Lowered] | None = None
     rating: int | None = Field(default=None, ge=1, le=5)
@@ -127,6 +134,8 @@ class Case(Record):
     runs: list[Run] = Field(default_factory=list)
     recorded: list[Step] = Field(default_factory=list)
     expert: Said = None
+    also: Further = Field(default_factory=list)
+    """Further true conclusions, where the case had several faults."""
     labelled_at: Time | None = None
     remedy: str | None = None
     attributes: dict[str, Any] = Field(default_factory=dict)

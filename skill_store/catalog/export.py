@@ -10,9 +10,10 @@ from pathlib import Path
 
 from skill_store.catalog.catalog import Catalog
 from skill_store.errors import SkillwayError
-from skill_store.story.skill import SKILL_NAME, Skill, file_digest, read_skill
+from skill_store.story.skill import SKILL_NAME, Skill, as_proved, file_digest, read_skill
 from skill_store.text.files import read_text, write_text
 from skill_store.tools.actions import Actions
+from skill_store.workspace import Workspace
 
 LIST = ".skillway-export.json"
 
@@ -22,6 +23,11 @@ class Exported:
     written: list[str] = field(default_factory=list)
     removed: list[str] = field(default_factory=list)
     left_alone: list[str] = field(default_factory=list)
+
+
+def published(workspace: Workspace) -> list[Skill]:
+    """The running skills as other agents get them: with no unproved branch stated as fact."""
+    return [as_proved(skill, workspace.settings.highway.min_confidence) for skill in workspace.catalog.running()]
 
 
 def export_skills(skills: list[Skill], folder: Path) -> Exported:

@@ -14,7 +14,7 @@ from skill_store.live.run import CHAT, HIGHWAY, LiveRun, NeedsApproval
 from skill_store.live.shadow import shadow
 from skill_store.live.trace import Trace, new_case
 from skill_store.story.dispatch import Dispatcher
-from skill_store.story.evidence import evidence
+from skill_store.story.evidence import evidence, evidence_of
 from skill_store.story.skill import Skill
 from skill_store.tools.actions import Action
 from skill_store.tools.calls import Call, Context, Toolbox
@@ -104,7 +104,11 @@ class Responder:
     def highway(self, live: LiveRun) -> Result:
         """Highway's answer or hand-over, not yet stored."""
         answer = live.highway(self._catalog()[0])
-        result = Result("handover", answer=answer.reason, evidence=evidence(answer.attempt) if answer.attempt else [])
+        result = Result(
+            "handover",
+            answer=answer.reason,
+            evidence=evidence(answer.attempt) if answer.attempt and not answer.kept else [],
+        )
         if not answer.attempts and (needs := self._catalog()[0].lacking(live.question)):
             result.needs, result.answer = needs, f"a skill fits, and needs {' and '.join(needs)}"
         if answer.conclusion and answer.skill and answer.record:
@@ -114,9 +118,10 @@ class Responder:
                 answer.conclusion,
                 None,
                 answer.record.confidence,
-                result.evidence,
+                evidence_of([each.finding for each in answer.kept]),
                 answer.record.remedy and remedy_for(answer.record.remedy, answer.conclusion),
                 past,
+                also=answer.also,
             )
             result.skill, result.version = answer.skill.name, answer.skill.digest
         return result
@@ -150,7 +155,7 @@ class Responder:
         result.status = "handed over" if result.path == "handover" else "finished"
         header = {
             name: value
-            for name in ("conclusion", "answer", "confidence", "skill", "version")
+            for name in ("conclusion", "also", "answer", "confidence", "skill", "version")
             if (value := getattr(result, name))
         }
         trace.commit(status=result.status, path=result.path, **header)
@@ -174,7 +179,8 @@ class Responder:
             for s in calls
         ]
         real = trace.redactor.restore(
-            {name: getattr(result, name) for name in ("conclusion", "answer", "evidence", "remedy")} | {"steps": steps}
+            {name: getattr(result, name) for name in ("conclusion", "also", "answer", "evidence", "remedy")}
+            | {"steps": steps}
         )
         return replace(result, **real, case=trace.case.id, run=str(trace.run.id), trace_id=str(trace.run.trace_id))
 

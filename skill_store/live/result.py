@@ -30,3 +30,5 @@ class Result:
     trace_id: str = ""
     steps: list[dict[str, Any]] = field(default_factory=list)
     """Each call made, with its output or error."""
+    also: list[Conclusion] = field(default_factory=list)
+    """Further conclusions, where the case has several faults."""

@@ -45,7 +45,9 @@ class Trace:
                     setattr(step, name, self.redactor.redact(getattr(step, name)))
         for name, value in header.items():
             setattr(
-                self.run, name, self.redactor.redact(value) if name in ("conclusion", "answer") and value else value
+                self.run,
+                name,
+                self.redactor.redact(value) if name in ("conclusion", "also", "answer") and value else value,
             )
         if self.redactor.pseudonyms:
             self.case.pseudonyms = sorted(self.redactor.pseudonyms)

@@ -5,17 +5,27 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 from skill_store.cases.model import Conclusion
+from skill_store.story.attempt import Finding
 from skill_store.story.expressions import conjuncts
 from skill_store.story.interpreter import Attempt, Question, Reads, finish, input_value, inputs_for, is_about, start
-from skill_store.story.language import Assert, If, Pick
+from skill_store.story.language import Assert, EachOf, If, Pick
 from skill_store.story.skill import Record, Skill
 from skill_store.tools.calls import Call, Tools
 
 _TERM = re.compile(r"[a-z]+|(?=([\u3400-\u9fff]{2}))")
 _FEW = 3
 _UNGATED, _UNPROVED = Record(), Record(confidence=0)
+
+
+class Found(NamedTuple):
+    """A finding, with the skill that made it and the record of its branch."""
+
+    skill: Skill
+    finding: Finding
+    record: Record
 
 
 @dataclass
@@ -29,6 +39,9 @@ class Answer:
     conclusion: Conclusion | None = None
     record: Record | None = None
     reason: str = "no skill fits the question and its inputs"
+    also: list[Conclusion] = field(default_factory=list)
+    kept: list[Found] = field(default_factory=list)
+    """What lies behind `conclusion` and each of `also`, in that order."""
 
     @property
     def attempt(self) -> Attempt | None:
@@ -88,8 +101,8 @@ class Dispatcher:
         return answer
 
     def _decide(self, answer: Answer, triggered: list[Skill]) -> None:
-        concluded = [(skill, attempt) for skill in triggered if (attempt := answer.attempts[skill.name]).conclusion]
-        if not concluded:
+        found = [_best(skill, finding) for skill in triggered for finding in answer.attempts[skill.name].findings]
+        if not found:
             if triggered:
                 answer.skill = triggered[0]
                 answer.reason = answer.attempts[triggered[0].name].reason
@@ -97,27 +110,67 @@ class Dispatcher:
                 unchecked = (attempt.reason for attempt in answer.attempts.values() if attempt.end == "unchecked")
                 answer.reason = next(unchecked, "no skill's trigger holds")
             return
-        if len(concluded) > 1:
-            grounds = {skill.name: _grounds(attempt) for skill, attempt in concluded}
-            concluded = [
-                pair for pair in concluded if not any(grounds[pair[0].name] < more for more in grounds.values())
-            ]
-            if any(attempt.conclusion != concluded[0][1].conclusion for _, attempt in concluded):
-                answer.reason = f"{' and '.join(skill.name for skill, _ in concluded)} conclude differently"
+        if found[0].skill is not found[-1].skill:
+            found = _not_outranked(found, answer.attempts)
+            if rivals := _rivals(found):
+                answer.reason = f"{' and '.join(rivals)} conclude differently"
                 return
-        answer.skill, attempt = max(concluded, key=lambda pair: _record(*pair).confidence)
-        answer.record = _record(answer.skill, attempt)
-        if not answer.record.confidence:
-            answer.reason = "no unseen case has proved this branch yet"
-        elif answer.record.confidence < self.min_confidence:
+            best = {
+                each.skill.name: max(other.record.confidence for other in found if other.skill is each.skill)
+                for each in found
+            }
+            found.sort(key=lambda each: -best[each.skill.name])
+        for each in found:
+            if each.record.confidence and each.record.confidence >= self.min_confidence:
+                if all(each.finding.conclusion != kept.finding.conclusion for kept in answer.kept):
+                    answer.kept.append(each)
+        answer.skill, _, answer.record = (
+            answer.kept[0] if answer.kept else max(found, key=lambda each: each.record.confidence)
+        )
+        if answer.kept:
+            answer.conclusion, *answer.also = (each.finding.conclusion for each in answer.kept)
+            answer.reason = ""
+        elif answer.record.confidence:
             answer.reason = f"confidence {answer.record.confidence:.2f} is under {self.min_confidence}"
         else:
-            answer.conclusion, answer.reason = attempt.conclusion, ""
+            answer.reason = "no unseen case has proved this branch yet"
 
 
-def _record(skill: Skill, attempt: Attempt) -> Record:
-    assert attempt.branch
-    return _UNGATED if skill.records is None else skill.records.get(attempt.branch.key, _UNPROVED)
+def _best(skill: Skill, finding: Finding) -> Found:
+    """Of the skill's branches that reached one conclusion, that with the best record."""
+    ways = (
+        Found(skill, way, _UNGATED if skill.records is None else skill.records.get(way.branch.key, _UNPROVED))
+        for way in (finding, *finding.again)
+    )
+    return max(ways, key=lambda way: way.record.confidence)
+
+
+def _same_object(one: Found, other: Found) -> bool:
+    """Unless `object` tells them apart or, without it, another field that both have."""
+    first, second = one.finding.conclusion, other.finding.conclusion
+    shared = first.keys() & second.keys() - {"cause"}
+    return all(str(first[name]) == str(second[name]) for name in (["object"] if "object" in shared else shared))
+
+
+def _not_outranked(found: list[Found], attempts: dict[str, Attempt]) -> list[Found]:
+    grounds = {name: _grounds(attempt) for name, attempt in attempts.items() if attempt.findings}
+    return [
+        each
+        for each in found
+        if not any(
+            grounds[each.skill.name] < grounds[other.skill.name] and _same_object(each, other) for other in found
+        )
+    ]
+
+
+def _rivals(found: list[Found]) -> list[str]:
+    """The skills that each say something of one object that the other does not."""
+
+    def lacks(skill: Skill, theirs: Found) -> bool:
+        return all(each.finding.conclusion != theirs.finding.conclusion for each in found if each.skill is skill)
+
+    pairs = ((one, other) for one in found for other in found if _same_object(one, other))
+    return sorted({one.skill.name for one, other in pairs if lacks(one.skill, other) and lacks(other.skill, one)})
 
 
 def _grounds(attempt: Attempt) -> set[str]:
@@ -126,6 +179,7 @@ def _grounds(attempt: Attempt) -> set[str]:
     for step, result in attempt.trail:
         if isinstance(step, If | Assert) and result:
             grounds.update(conjuncts(step.condition))
-        elif isinstance(step, Pick) and result is not None and step.where:
+            grounds.update(conjuncts(step.check) if isinstance(step, If) and step.check else ())
+        elif isinstance(step, Pick | EachOf) and result is not None and step.where:
             grounds.add(step.where)
     return grounds

@@ -1,31 +1,51 @@
 """The one interpreter. A live run and a replay differ only in the tools that they hand it."""
 
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, Literal
+from functools import partial
+from typing import Any
 
-from skill_store.cases.model import Conclusion
+from skill_store.story.attempt import Attempt, End, Finding, LeftOut, Look, Truth
 from skill_store.story.expressions import Scope, Unknown, evaluate, fill, holds
 from skill_store.story.language import (
+    AnyOf,
     Assert,
     Branch,
     CallStep,
     Conclude,
+    EachOf,
+    Ending,
+    Find,
     HandOver,
     If,
     NoneOf,
     Pick,
+    Read,
     Step,
     Steps,
     Story,
     Value,
+    only_finds,
     variable_for,
 )
-from skill_store.story.views import regex, representable, says
-from skill_store.tools.calls import Call, Tools, Unanswered, Unrecorded, parsed
+from skill_store.story.reads import Reads
+from skill_store.story.rows import any_fits, chosen, matching, rows_of
+from skill_store.story.scope import Unread, Variables, WithRow
+from skill_store.story.views import Partial, regex, representable, says
+from skill_store.tools.calls import Unrecorded
 
-End = Literal["not mine", "unchecked", "triggered", "concluded", "handed over", "unrecorded", "error"]
+__all__ = [
+    "Attempt",
+    "End",
+    "Question",
+    "Reads",
+    "finish",
+    "from_question",
+    "input_value",
+    "inputs_for",
+    "is_about",
+    "start",
+]
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,53 +55,6 @@ class Question:
     time: datetime
     later: tuple[str, ...] = ()
     """What the person said afterwards. A value that the question lacks may be read from it."""
-
-
-class Reads:
-    """The calls of one case. No read is made twice, unless a write came between."""
-
-    def __init__(self, tools: Tools) -> None:
-        self.tools = tools
-        self.asked: list[Call] = []
-        self._known: dict[Hashable, tuple[Call, Any] | Unanswered] = {}
-
-    def get(self, equivalents: Sequence[Call]) -> tuple[Call, Any]:
-        keys = [self.tools.key(call) for call in equivalents]
-        for key in keys:
-            if isinstance(known := self._known.get(key), tuple):
-                return known
-        if all(key in self._known for key in keys) and isinstance(failure := self._known[keys[0]], Unanswered):
-            raise failure
-        if writes := self.tools.writes(equivalents[0]):
-            self._known.clear()
-        try:
-            call, output = self.tools.answer(equivalents)
-        except Unanswered as error:
-            if keys[0] not in self._known:
-                self.asked.append(equivalents[0])
-            self._known.update(dict.fromkeys(keys, error))
-            raise
-        self.asked.append(call)
-        answer = call, representable(parsed(output))
-        if not writes:
-            self._known[keys[equivalents.index(call)]] = answer
-        return answer
-
-
-@dataclass
-class Attempt:
-    """One Story on one case."""
-
-    name: str
-    story: Story
-    scope: dict[str, Any]
-    end: End = "triggered"
-    reason: str = ""
-    conclusion: Conclusion | None = None
-    branch: Branch | None = None
-    trail: list[tuple[Step, Any]] = field(default_factory=list)
-    """Each step that ran, with its call, its row or value, or whether it held."""
-    missing: Call | None = None
 
 
 def is_about(story: Story, question: Question) -> bool:
@@ -118,102 +91,184 @@ def from_question(pattern: str, text: str) -> str | None:
     return found.pop() if len(found) == 1 else None
 
 
-def calls_of(step: CallStep, scope: Scope, skill: str = "") -> list[Call]:
-    args = fill(step.args, scope, words_only=True)
-    if not step.or_args:
-        return [Call(step.tool, args, f"{skill} needs {step.name}")]
-    others = ({**args, **fill(changes, scope, words_only=True)} for changes in step.or_args)
-    return [
-        Call(step.tool, args, f"{skill} needs {step.name}"),
-        *(Call(step.tool, {k: v for k, v in o.items() if v is not None}) for o in others),
-    ]
-
-
-def matching(step: Pick | NoneOf, scope: Scope) -> list[Any]:
-    """The rows that meet the step's condition and, if it ranks them, share the top place."""
-    if not isinstance(rows := evaluate(step.rows, scope), list):
-        raise Unknown(f"{step.rows}: is not a list")
-    if step.where:
-        rows = [row for row in rows if holds(step.where, {**scope, "row": row})]
-    if rows and isinstance(step, Pick) and (by := step.largest or step.smallest):
-        ranks = [evaluate(by, {**scope, "row": row}) for row in rows]
-        try:
-            top = max(ranks) if step.largest else min(ranks)
-        except TypeError as error:
-            raise Unknown(f"{by}: gives values that cannot be ordered") from error
-        rows = [row for row, rank in zip(rows, ranks, strict=True) if rank == top]
-    return rows
-
-
-def chosen(step: Pick, rows: list[Any]) -> Any:
-    if step.mode == "one_of" and len(rows) > 1:
-        raise Unknown(f"{len(rows)} rows of {step.rows} fit, where one was expected")
-    return rows[-1 if step.mode == "last_of" else 0]
-
-
-def start(name: str, story: Story, scope: dict[str, Any], reads: Reads) -> Attempt:
+def start(name: str, story: Story, scope: Scope, reads: Reads) -> Attempt:
     """Check the trigger. The attempt ends as `triggered`, `not mine` or `unchecked`."""
-    attempt = Attempt(name, story, scope)
-    _guarded(attempt, story.trigger, reads)
-    if attempt.end != "triggered":
+    attempt = Attempt(name, story, Variables(scope))
+    if _Run(attempt, reads).until_end(story.trigger):
         attempt.end = "unchecked" if attempt.end in ("unrecorded", "error") else "not mine"
+        attempt.scope.close()
     return attempt
 
 
 def finish(attempt: Attempt, reads: Reads) -> None:
     """Run the steps of a Story whose trigger held."""
-    _guarded(attempt, attempt.story.steps, reads)
-    if attempt.end == "triggered":
+    if not _Run(attempt, reads).until_end(attempt.story.steps):
         attempt.end, attempt.reason = "handed over", "no branch fits"
+    attempt.scope.close()
+    if attempt.findings:
+        attempt.end, attempt.reason = "concluded", ""
+    elif attempt.end == "handed over":
+        attempt.reason = "; ".join([attempt.reason, *attempt.notes()])
 
 
-def _guarded(attempt: Attempt, steps: Steps, reads: Reads) -> None:
-    try:
-        _run(attempt, steps, reads)
-    except Unknown as stuck:
-        attempt.end, attempt.reason = "handed over", f"stuck at {stuck}"
-    except Unanswered as failure:
-        attempt.end, attempt.reason = "unrecorded" if isinstance(failure, Unrecorded) else "error", str(failure)
+Stop = tuple[End, str]
+"""How some steps ended, and why. Steps that run out give None, and those after them go on."""
 
 
-def _run(attempt: Attempt, steps: Steps, reads: Reads) -> None:
-    scope, note = attempt.scope, attempt.trail.append
-    for step in steps:
+class _Run:
+    def __init__(self, attempt: Attempt, reads: Reads) -> None:
+        self.attempt, self.reads, self.scope, self.story = attempt, reads, attempt.scope, attempt.story
+        self.note = attempt.trail.append
+        self.row: Any = None
+        self.doubts = 0
+        """How often something was passed over because it was unknown."""
+
+    def until_end(self, steps: Steps) -> bool:
+        """Whether the Story ended in these steps."""
+        try:
+            stop = self.steps(steps)
+        except Unread as unread:
+            self.attempt.missing = unread.call
+            stop = "unrecorded" if isinstance(unread.failure, Unrecorded) else "error", str(unread)
+        except Unknown as unknown:
+            stop = "handed over", f"stuck at {unknown}"
+        except RecursionError:
+            stop = "handed over", "stuck at reads and expressions that nest too deep"
+        if stop:
+            self.attempt.end, self.attempt.reason = stop
+        return bool(stop)
+
+    def steps(self, steps: Steps) -> Stop | None:
+        doubts = self.doubts
+        for step in steps:
+            if self.doubts > doubts and isinstance(step, Conclude):  # it would be concluded by elimination
+                return "handed over", f"perhaps {step.fields['cause']}, but not all else could be checked"
+            looked = len(self.attempt.looks)
+            try:
+                if stop := self.step(step):
+                    return stop
+            except Unknown as unknown:
+                self.unchecked((step,), looked, unknown)
+                if not only_finds(step):
+                    raise
+        return None
+
+    def step(self, step: Step) -> Stop | None:
+        scope = self.scope
         match step:
             case If():
-                note((step, held := holds(step.condition, scope)))
-                _run(attempt, step.then if held else step.otherwise, reads)
+                self.note((step, held := self.both_hold(step)))
+                return self.steps(step.then if held else step.otherwise)
+            case Read():
+                scope.put_off(step.name, partial(self.call, step))
             case CallStep():
-                calls = calls_of(step, scope, attempt.name)
-                attempt.missing = calls[0]
-                call, scope[step.name] = reads.get(calls)
-                attempt.missing = None
-                note((step, call))
+                scope[step.name] = self.call(step)
             case Value():
                 scope[step.name] = evaluate(step.value, scope)
-                note((step, scope[step.name]))
+                self.note((step, scope[step.name]))
             case Pick():
                 if rows := matching(step, scope):
                     scope[step.name] = chosen(step, rows)
-                note((step, scope[step.name] if rows else None))
+                self.note((step, scope[step.name] if rows else None))
                 if step.then:
-                    _run(attempt, step.then if rows else step.otherwise, reads)
-                elif not rows:
-                    attempt.end, attempt.reason = "handed over", f"no row of {step.rows} fits"
+                    return self.steps(step.then if rows else step.otherwise)
+                if not rows:
+                    return "handed over", f"no row of {step.rows} fits"
+            case EachOf():
+                self.each_row(step)
             case NoneOf():
-                note((step, held := not matching(step, scope)))
-                if not held:
-                    attempt.end, attempt.reason = "handed over", f"a row of {step.rows} fits {step.where}"
+                return self.require(step, not matching(step, scope), f"a row of {step.rows} fits {step.where}")
+            case AnyOf():
+                return self.require(step, any_fits(step, scope), f"no row of {step.rows} fits")
             case Assert():
-                note((step, held := holds(step.condition, scope)))
-                if not held:
-                    attempt.end, attempt.reason = "handed over", f"an assertion failed: {step.condition}"
+                return self.require(step, holds(step.condition, scope), f"an assertion failed: {step.condition}")
+            case Find():
+                self.find(step)
             case Conclude():
-                attempt.conclusion = fill(step.fields, scope)
-                attempt.end, attempt.branch = "concluded", attempt.story.branches[id(step)]
-                note((step, attempt.conclusion))
+                self.find(step)
+                return "concluded", ""
             case HandOver():
-                attempt.end, attempt.reason = "handed over", step.reason
-                note((step, None))
-        if attempt.end != "triggered":
-            return
+                self.note((step, None))
+                return "handed over", step.reason
+        return None
+
+    def require(self, step: Step, held: bool, otherwise: str) -> Stop | None:
+        self.note((step, held))
+        return None if held else ("handed over", otherwise)
+
+    def call(self, step: CallStep) -> Any:
+        try:
+            call, output = self.reads.output_of(step, self.scope, self.attempt.name)
+        except Unread as unread:
+            self.attempt.missing = self.attempt.missing or unread.call
+            if unread.call not in self.attempt.unanswered:
+                self.attempt.unanswered.append(unread.call)
+            raise
+        self.scope.calls[step.name] = call
+        self.note((step, call))
+        return output
+
+    def both_hold(self, step: If) -> bool:
+        if not holds(step.condition, self.scope):
+            self.look(self.story.branches_in(step.then), "false")
+            return False
+        try:
+            if not step.check or holds(step.check, self.scope):
+                return True
+        except Unknown as unknown:
+            self.look(self.story.branches_in(step.then), "true", "unknown", unknown)
+            raise
+        self.look(self.story.branches_in(step.then), "true", "false")
+        return False
+
+    def each_row(self, step: EachOf) -> None:
+        listed, fitting, unknown_rows = rows_of(step, self.scope), [], []
+        outer_row = self.row
+        for row in listed:
+            try:
+                if not step.where or holds(step.where, WithRow(self.scope, row)):
+                    fitting.append(row)
+            except Unknown:
+                unknown_rows.append(row)
+        left_out = LeftOut(step, fitting[step.at_most :], unknown_rows, isinstance(listed, Partial))
+        if left_out.past_bound or left_out.unknown or left_out.cut_off:
+            self.attempt.left_out.append(left_out)
+            self.doubts += 1
+        for row in fitting[: step.at_most]:
+            self.scope[step.name] = self.row = row
+            self.note((step, row))
+            looked = len(self.attempt.looks)
+            try:
+                self.steps(step.then)
+            except Unknown as unknown:
+                self.unchecked(step.then, looked, unknown)
+        self.row = outer_row
+
+    def find(self, step: Ending) -> None:
+        branch = self.story.branches[id(step)]
+        check: Truth = "true" if branch.checks else "not reached"
+        try:
+            finding = Finding(fill(step.fields, self.scope), branch, dict(self.scope), dict(self.scope.calls))
+        except Unknown as unknown:
+            self.look([branch], "true", check, unknown)
+            raise
+        self.look([branch], "true", check)
+        self.note((step, finding.conclusion))
+        first = next((each for each in self.attempt.findings if each.conclusion == finding.conclusion), None)
+        if not first:
+            self.attempt.findings.append(finding)
+        elif all(each.branch.key != branch.key for each in (first, *first.again)):
+            first.again.append(finding)
+
+    def look(
+        self, branches: list[Branch], sign: Truth, check: Truth = "not reached", unknown: Unknown | None = None
+    ) -> None:
+        missing = unknown.call if isinstance(unknown, Unread) else None
+        for branch in branches:
+            self.attempt.looks.append(Look(branch, sign, check, self.row, missing, str(unknown) if unknown else ""))
+
+    def unchecked(self, steps: Steps, looked: int, unknown: Unknown) -> None:
+        """These steps were cut short. Each of their branches that has had no look since `looked` is unknown."""
+        self.doubts += 1
+        seen = {id(look.branch) for look in self.attempt.looks[looked:]}
+        self.look([each for each in self.story.branches_in(steps) if id(each) not in seen], "unknown", unknown=unknown)

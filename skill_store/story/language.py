@@ -1,4 +1,4 @@
-"""A Story as data. Strings named `condition`, `rows`, `where` or `value` are expressions; args are templates."""
+"""A Story as data: its steps, and the branches that they make."""
 
 from __future__ import annotations
 
@@ -9,9 +9,72 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 from skill_store.cases.model import digest
-from skill_store.story.expressions import KEYWORDS, conjuncts, expressions_in, rename, rename_in, sample, variables
-from skill_store.story.expressions.terms import GIVEN as GIVEN
+from skill_store.story.expressions import (
+    KEYWORDS,
+    all_of,
+    conjuncts,
+    expressions_in,
+    rename,
+    rename_in,
+    sample,
+    variables,
+)
+from skill_store.story.expressions.terms import GIVEN
+from skill_store.story.keys import branch_key
+from skill_store.story.steps import (
+    Alternative,
+    AnyOf,
+    Assert,
+    Branching,
+    CallStep,
+    Conclude,
+    EachOf,
+    Ending,
+    Find,
+    HandOver,
+    If,
+    Named,
+    NoneOf,
+    Pick,
+    Read,
+    Step,
+    Steps,
+    Value,
+)
 from skill_store.tools.calls import Call
+
+__all__ = [
+    "GIVEN",
+    "PICKS",
+    "RESERVED",
+    "Alternative",
+    "AnyOf",
+    "Assert",
+    "Branch",
+    "Branching",
+    "CallStep",
+    "Conclude",
+    "EachOf",
+    "Ending",
+    "Find",
+    "HandOver",
+    "If",
+    "Named",
+    "NoneOf",
+    "Pick",
+    "Read",
+    "Step",
+    "Steps",
+    "Story",
+    "Value",
+    "expressions_of",
+    "only_finds",
+    "renamed",
+    "rewrite",
+    "uses",
+    "variable_for",
+    "walk",
+]
 
 PICKS = ("one_of", "first_of", "last_of")
 RESERVED = KEYWORDS | {*GIVEN, *PICKS, "conclude", "hand_over", "row", "n", "assert", "then", "none_of", "where"}
@@ -25,66 +88,8 @@ def variable_for(key: str) -> str:
     return f"{name}_" if name in RESERVED else name
 
 
-@dataclass(frozen=True)
-class CallStep:
-    name: str
-    tool: str
-    args: dict[str, Any]
-    or_args: tuple[dict[str, Any], ...] = ()
-    """Each is laid over `args` to give an equivalent call, which replay takes if the first was not recorded."""
-
-
-@dataclass(frozen=True)
-class Value:
-    name: str
-    value: str
-
-
-@dataclass(frozen=True)
-class Pick:
-    name: str
-    mode: str
-    rows: str
-    where: str | None = None
-    largest: str | None = None
-    smallest: str | None = None
-    then: Steps | None = None
-    otherwise: Steps = ()
-
-
-@dataclass(frozen=True)
-class NoneOf:
-    rows: str
-    where: str | None = None
-
-
-@dataclass(frozen=True)
-class Assert:
-    condition: str
-
-
-@dataclass(frozen=True)
-class If:
-    condition: str
-    then: Steps
-    otherwise: Steps = ()
-
-
-@dataclass(frozen=True)
-class Conclude:
-    fields: dict[str, Any]
-
-
-@dataclass(frozen=True)
-class HandOver:
-    reason: str
-
-
-Named = CallStep | Value | Pick
-Step = Named | NoneOf | Assert | If | Conclude | HandOver
-Steps = tuple[Step, ...]
 S = TypeVar("S", bound=Step)
-_EXPRESSIONS = ("value", "rows", "where", "largest", "smallest", "condition")
+_EXPRESSIONS = ("value", "rows", "where", "largest", "smallest", "condition", "check")
 _TEMPLATES = ("args", "or_args", "fields")
 
 
@@ -94,10 +99,14 @@ class Branch:
 
     key: str
     """The same in two versions exactly when the conclusion and all that it rests on are."""
-    conclude: Conclude
+    conclude: Ending
     conditions: tuple[str, ...]
+    """All that must hold, checks included."""
     defined: dict[str, Named]
     """The steps that it needs, in order. Picks that it lies inside are among them."""
+    signs: tuple[str, ...] = ()
+    """The conditions under `if` and `assert`."""
+    checks: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -116,8 +125,14 @@ class Story:
     def branches(self) -> dict[int, Branch]:
         """By the `id` of each concluding step."""
         found: dict[int, Branch] = {}
-        _branches((*self.trigger, *self.steps), (), (), {}, found)
+        _branches((*self.trigger, *self.steps), _Way(), {}, found)
         return found
+
+    def branches_in(self, steps: Steps) -> list[Branch]:
+        """Those that end among these steps of its own, at any depth."""
+        if len(steps) == 1 and (branch := self.branches.get(id(steps[0]))):
+            return [branch]
+        return [self.branches[id(step)] for step in walk(steps) if isinstance(step, Ending)]
 
     @cached_property
     def sample_calls(self) -> list[Call]:
@@ -132,8 +147,21 @@ class Story:
 def walk(steps: Steps) -> Iterator[Step]:
     for step in steps:
         yield step
-        if isinstance(step, If | Pick):
+        if isinstance(step, Branching):
             yield from walk((*(step.then or ()), *step.otherwise))
+
+
+def only_finds(step: Step) -> bool:
+    """Whether each way through it that ends does so in a finding, after which the Story goes on."""
+    return _endings(step) == {Find}
+
+
+def _endings(step: Step) -> set[type]:
+    if isinstance(step, EachOf):  # whatever ends inside it ends one row
+        return {Find}
+    if isinstance(step, If | Pick):
+        return {kind for inner in (*(step.then or ()), *step.otherwise) for kind in _endings(inner)}
+    return {type(step)} if isinstance(step, Ending | HandOver) else set()
 
 
 def rewrite(steps: Steps, change: Callable[[Step], Step]) -> Steps:
@@ -142,6 +170,8 @@ def rewrite(steps: Steps, change: Callable[[Step], Step]) -> Steps:
     for step in map(change, steps):
         if isinstance(step, If | Pick) and step.then is not None:
             step = replace(step, then=rewrite(step.then, change), otherwise=rewrite(step.otherwise, change))
+        elif isinstance(step, EachOf):
+            step = replace(step, then=rewrite(step.then, change))
         changed.append(step)
     return tuple(changed)
 
@@ -150,6 +180,7 @@ def expressions_of(step: Step) -> list[str]:
     """The step's own expressions, without those of the steps inside it."""
     own = [text for name in _EXPRESSIONS if (text := getattr(step, name, None))]
     templates = [[*held] if isinstance(held := getattr(step, name, ()), tuple) else held for name in _TEMPLATES]
+    templates += [other.args for other in getattr(step, "alternatives", ())]
     return [*own, *expressions_in(templates)]
 
 
@@ -164,39 +195,56 @@ def renamed(step: S, names: Mapping[str, str]) -> S:
     }
     if isinstance(step, CallStep):
         changes.update(args=rename_in(step.args, names), or_args=tuple(rename_in(list(step.or_args), names)))
-    if isinstance(step, Conclude):
+        changes.update(
+            alternatives=tuple(replace(other, args=rename_in(other.args, names)) for other in step.alternatives)
+        )
+    if isinstance(step, Ending):
         changes.update(fields=rename_in(step.fields, names))
     if isinstance(step, Named):
         changes.update(name=names.get(step.name, step.name))
     return replace(step, **changes)
 
 
-def _branches(
-    steps: Steps,
-    conditions: tuple[str, ...],
-    inside: tuple[str, ...],
-    defined: dict[str, Named],
-    found: dict[int, Branch],
-) -> None:
+@dataclass(frozen=True)
+class _Way:
+    """What holds at some place in a Story."""
+
+    conditions: tuple[str, ...] = ()
+    signs: tuple[str, ...] = ()
+    checks: tuple[str, ...] = ()
+    inside: tuple[str, ...] = ()
+
+    def given(self, condition: str, check: str | None = None) -> _Way:
+        signs, checks = conjuncts(condition), conjuncts(check) if check else []
+        return _Way((*self.conditions, *signs, *checks), (*self.signs, *signs), (*self.checks, *checks), self.inside)
+
+
+def _branches(steps: Steps, way: _Way, defined: dict[str, Named], found: dict[int, Branch]) -> None:
     defined = dict(defined)
     for step in steps:
         match step:
             case Assert():
-                conditions += (*conjuncts(step.condition),)
+                way = way.given(step.condition)
             case If():
-                _branches(step.then, (*conditions, *conjuncts(step.condition)), inside, defined, found)
-                _branches(step.otherwise, (*conditions, f"!({step.condition})"), inside, defined, found)
-            case Pick(then=tuple() as then):
-                bare = replace(step, then=None, otherwise=())
-                _branches(then, conditions, (*inside, step.name), defined | {step.name: bare}, found)
-                _branches(step.otherwise, conditions, inside, defined, found)
+                _branches(step.then, way.given(step.condition, step.check), defined, found)
+                if step.otherwise:
+                    denied = f"!({all_of(filter(None, (step.condition, step.check)))})"
+                    _branches(step.otherwise, replace(way, conditions=(*way.conditions, denied)), defined, found)
+            case Pick(then=tuple() as then) | EachOf(then=then):
+                bare = replace(step, then=None, otherwise=()) if isinstance(step, Pick) else replace(step, then=())
+                _branches(then, replace(way, inside=(*way.inside, step.name)), defined | {step.name: bare}, found)
+                _branches(step.otherwise, way, defined, found)
             case CallStep() | Value() | Pick():
                 defined[step.name] = step
-            case Conclude():
-                wanted = {*inside, *uses(step), *(name for text in conditions for name in variables(text))}
-                for name in reversed(defined):
-                    if name in wanted:
-                        wanted.update(uses(defined[name]))
-                needed = {name: held for name, held in defined.items() if name in wanted}
-                logic = digest([step.fields, sorted(conditions), sorted(map(repr, needed.values()))])
-                found[id(step)] = Branch(f"{step.fields['cause']}#{logic[:6]}", step, conditions, needed)
+            case Conclude() | Find():
+                found[id(step)] = _branch(step, way, defined)
+
+
+def _branch(ending: Ending, way: _Way, defined: dict[str, Named]) -> Branch:
+    wanted = {*way.inside, *uses(ending), *(name for text in way.conditions for name in variables(text))}
+    for name, step in reversed(defined.items()):
+        if name in wanted:
+            wanted.update(uses(replace(step, alternatives=()) if isinstance(step, CallStep) else step))
+    needed = {name: step for name, step in defined.items() if name in wanted}
+    key = branch_key(ending, way.conditions, bool(way.checks), needed, way.inside)
+    return Branch(key, ending, way.conditions, needed, way.signs, way.checks)

@@ -11,24 +11,38 @@ from skill_store.story.language import (
     GIVEN,
     PICKS,
     RESERVED,
+    Alternative,
+    AnyOf,
     Assert,
     CallStep,
     Conclude,
+    EachOf,
+    Find,
     HandOver,
     If,
     NoneOf,
     Pick,
+    Read,
     Step,
     Steps,
     Story,
     Value,
+    uses,
 )
+from skill_store.story.steps import AT_MOST
 from skill_store.text.files import Located, read_yaml
 from skill_store.tools.actions import Actions
 
 MAX_STEPS = 2000
 MAX_MESSAGE = 700
-_ENDINGS = ("conclude", "hand_over")
+MAX_NESTING = 40
+MAX_ROWS = 200
+"""That one `each_of`, with those around it, may look at."""
+MAX_ALTERNATIVES = 50
+MAX_CHAIN = 12
+"""Reads that each need the one before."""
+_ENDINGS = ("conclude", "find", "hand_over")
+_KINDS = ("call", "read", "value", "each_of", *PICKS)
 _BRANCHING = ("then", "else", *_ENDINGS)
 
 
@@ -43,6 +57,8 @@ class _Parser:
         self.known = actions.by_tool if actions else {}
         self.count = 0
         self.in_trigger = False
+        self.nesting, self.rows = 0, 1
+        self.chains: dict[str, int] = {}
 
     def fail(self, at: Any, key: str | None, problem: str) -> NoReturn:
         line = at.lines.get(key or "", at.line) if isinstance(at, Located) else 0
@@ -103,6 +119,9 @@ class _Parser:
             or not all(isinstance(item, Located) and item for item in at[key])
         ):
             self.fail(at, key, f"`{key}` takes a list of steps, each like `- name: {{call: Tool}}` or `- if: ...`.")
+        self.nesting += 1
+        if self.nesting > MAX_NESTING:
+            self.fail(at, key, f"steps may nest {MAX_NESTING} deep. Join conditions with &&.")
         steps: list[Step] = []
         for item in at[key]:
             if steps and isinstance(steps[-1], Conclude | HandOver):
@@ -112,79 +131,128 @@ class _Parser:
             self.count += 1
             if self.count > MAX_STEPS:
                 self.fail(item, None, f"a Story may have {MAX_STEPS} steps. Split it by symptom.")
-            if self.in_trigger and (ending := next((k for k in ("if", *_BRANCHING) if k in item), None)):
+            if (
+                self.in_trigger
+                and not _names_step(item)
+                and (ending := next((k for k in ("if", *_BRANCHING) if k in item), None))
+            ):
                 self.fail(item, ending, f"a trigger cannot hold `{ending}`. Move this step under `steps:`.")
             steps.append(self.step(item, scope))
+        self.nesting -= 1
         return tuple(steps)
 
     def step(self, item: Located, scope: set[str]) -> Step:
         if "if" in item:
-            self.only(item, ("if", *_BRANCHING))
+            self.only(item, ("if", "check", *_BRANCHING))
             condition = self.expression(item, "if", scope, condition=True)
             then, otherwise = self.branching(item, scope, scope)
-            return If(condition, then or self.fail(item, "if", "add `conclude:`, `hand_over:` or `then:`."), otherwise)
+            if not then:
+                self.fail(item, "if", "add `find:`, `conclude:`, `hand_over:` or `then:`.")
+            check = self.expression(item, "check", scope, condition=True) if "check" in item else None
+            return If(condition, then, otherwise, check)
         if "assert" in item:
             self.only(item, ("assert",))
             return Assert(self.expression(item, "assert", scope, condition=True))
         if "none_of" in item:
             self.only(item, ("none_of", "where"))
             return NoneOf(self.expression(item, "none_of", scope), self.of_row(item, "where", scope))
+        if "any_of" in item and not _names_step(item):
+            self.only(item, ("any_of", "where"))
+            return AnyOf(self.expression(item, "any_of", scope), self.of_row(item, "where", scope))
         key = next(iter(item))
-        if key in _ENDINGS:
+        if key in _ENDINGS and not (key == "find" and _names_step(item)):
             self.only(item, (key,))
             return self.ending(item, key, scope)
         body = item[key]
-        kinds = ("call", "value", *PICKS)
-        if not isinstance(body, Located) or not (kind := next((kind for kind in kinds if kind in body), None)):
-            if key in kinds:
+        if not isinstance(body, Located) or not (kind := next((kind for kind in _KINDS if kind in body), None)):
+            if key in _KINDS:
                 self.fail(item, key, f"give this step a name, like `- result: {{{key}: ...}}`.")
             if isinstance(body, Located) and body and "cause" not in body:
-                self.fail(body, None, f"{key!r} does nothing. {suggest(next(iter(body)), kinds)}")
-            self.fail(item, key, f"{key!r} is not a step. {suggest(key, ('if', 'assert', 'none_of', *_ENDINGS))}")
+                self.fail(body, None, f"{key!r} does nothing. {suggest(next(iter(body)), _KINDS)}")
+            self.fail(
+                item, key, f"{key!r} is not a step. {suggest(key, ('if', 'assert', 'none_of', 'any_of', *_ENDINGS))}"
+            )
         step = self.named(item, self.name(item, key, key, scope), kind, scope)
-        if not (isinstance(step, Pick) and step.then):
+        if not (isinstance(step, Pick | EachOf) and step.then):
             scope.add(key)
         return step
 
     def named(self, item: Located, name: str, kind: str, scope: set[str]) -> Step:
         body = item[name]
+        self.chains[name] = 0
+        if kind == "each_of":
+            return self.each_of(item, name, scope)
         self.only(item, (name, *_BRANCHING) if kind in PICKS else (name,), "Start each step with `- `.")
-        if kind == "call":
-            return self.call(name, body, scope)
+        if kind in ("call", "read"):
+            return self.call(name, kind, body, scope)
         if kind == "value":
             self.only(body, ("value",))
             return Value(name, self.expression(body, "value", scope))
         self.only(body, (kind, "where", "largest" if "largest" in body else "smallest"))
-        then, otherwise = self.branching(item, scope | {name}, scope)
+        then, otherwise = self.branching(item, scope | {name}, scope) if len(item) > 1 else ((), ())
         if otherwise and not then:
             self.fail(item, "else", "`else` needs `then:` or `conclude:` before it.")
         where, largest, smallest = (self.of_row(body, key, scope) for key in ("where", "largest", "smallest"))
         return Pick(name, kind, self.expression(body, kind, scope), where, largest, smallest, then or None, otherwise)
 
-    def call(self, name: str, body: Located, scope: set[str]) -> CallStep:
-        self.only(body, ("call", "args", "or_args"), "A call's arguments go under `args:`.")
-        tool, args, others = body["call"], self.mapping(body, "args"), body.get("or_args") or []
-        if not isinstance(tool, str) or not tool:
-            self.fail(body, "call", "`call` takes the name of a tool.")
-        if not isinstance(others, list) or not all(isinstance(other, dict) for other in others):
+    def each_of(self, item: Located, name: str, scope: set[str]) -> EachOf:
+        body = item[name]
+        self.only(item, (name, "then", *_ENDINGS), "Put the steps for each row under `then:`.")
+        self.only(body, ("each_of", "where", "at_most"))
+        if type(at_most := body.get("at_most", AT_MOST)) is not int or at_most < 1:
+            self.fail(body, "at_most", "`at_most` takes a whole number of rows, like `at_most: 5`.")
+        if self.rows * at_most > MAX_ROWS:
+            self.fail(body, "at_most", f"a step may run for {MAX_ROWS} rows in all. Lower `at_most`.")
+        rows, where = self.expression(body, "each_of", scope), self.of_row(body, "where", scope)
+        self.rows *= at_most
+        then, _ = self.branching(item, scope | {name}, scope)
+        self.rows //= at_most
+        return EachOf(
+            name, rows, then or self.fail(item, name, "add `then:`, with the steps for each row."), where, at_most
+        )
+
+    def call(self, name: str, kind: str, body: Located, scope: set[str]) -> CallStep:
+        self.only(body, (kind, "args", "or_args", "or"), "A call's arguments go under `args:`.")
+        first, changes, others = self.one_call(kind, body, scope), body.get("or_args") or [], body.get("or") or []
+        if not isinstance(changes, list) or not all(isinstance(change, dict) for change in changes):
             self.fail(body, "or_args", "`or_args` takes a list of changes to `args`, like `[{wide: true}]`.")
-        self.template(body, "args", scope)
         self.template(body, "or_args", scope)
+        if not isinstance(others, list) or not all(isinstance(other, Located) and kind in other for other in others):
+            self.fail(body, "or", f"`or` takes a list of calls, like `[{{{kind}: other_tool, args: {{id: $id}}}}]`.")
+        if len(others) > MAX_ALTERNATIVES:
+            self.fail(body, "or", f"`or` may list {MAX_ALTERNATIVES} calls. Keep those that are made most often.")
+        for other in others:
+            self.only(other, (kind, "args"), "A call's arguments go under `args:`.")
+        alternatives = tuple(self.one_call(kind, other, scope) for other in others)
+        step = (Read if kind == "read" else CallStep)(
+            name, first.tool, first.args, tuple(map(_plain, changes)), alternatives
+        )
+        if kind == "read":
+            self.chains[name] = 1 + max((self.chains.get(used, 0) for used in uses(step)), default=0)
+            if self.chains[name] > MAX_CHAIN:
+                self.fail(body, kind, f"at most {MAX_CHAIN} reads may each need the one before. Make one a `call`.")
+        return step
+
+    def one_call(self, kind: str, body: Located, scope: set[str]) -> Alternative:
+        tool, args = body[kind], self.mapping(body, "args")
+        if not isinstance(tool, str) or not tool:
+            self.fail(body, kind, f"`{kind}` takes the name of a tool.")
+        self.template(body, "args", scope)
         if self.known:
             if not (action := self.known.get(tool)):
-                self.fail(body, "call", f"{tool!r} is not in the action catalog. {suggest(tool, self.known)}")
+                self.fail(body, kind, f"{tool!r} is not in the action catalog. {suggest(tool, self.known)}")
             required, takes = action.input_schema.get("required"), action.input_schema.get("properties")
             if isinstance(required, list) and (missing := [key for key in required if str(key) not in args]):
-                self.fail(body, "call", f"{tool} needs the argument {missing[0]!r}. Add it under `args:`.")
+                self.fail(body, kind, f"{tool} needs the argument {missing[0]!r}. Add it under `args:`.")
             if takes and isinstance(takes, dict) and not action.input_schema.get("additionalProperties"):
                 self.only(args, takes) if isinstance(args, Located) else None
-            if (
-                self.in_trigger
-                and action.effect == "write"
-                and action.as_read(expressions.sample(_plain(args))) is None
-            ):
-                self.fail(body, "call", f"{tool} writes, and a trigger may only read. Move it under `steps:`.")
-        return CallStep(name, tool, _plain(args), tuple(map(_plain, others)))
+            if action.as_read(expressions.sample(_plain(args))) is None:
+                if kind == "read":
+                    fix = "Use `call:`, or if it only reads, say so with `skillway tools confirm`."
+                    self.fail(body, kind, f"this call of {tool} is not confirmed as a read. {fix}")
+                if self.in_trigger and action.effect == "write":
+                    self.fail(body, kind, f"{tool} writes, and a trigger may only read. Move it under `steps:`.")
+        return Alternative(tool, _plain(args))
 
     def branching(self, item: Located, inside: set[str], outside: set[str]) -> tuple[Steps, Steps]:
         given = [key for key in ("then", *_ENDINGS) if key in item]
@@ -200,11 +268,11 @@ class _Parser:
             return HandOver(str(item[key] or "no reason was given"))
         fields = item[key]
         if not isinstance(fields, dict) or not isinstance(fields.get("cause"), str):
-            self.fail(item, key, "a conclusion needs a cause, like `conclude: {cause: disk_full}`.")
+            self.fail(item, key, f"a conclusion needs a cause, like `{key}: {{cause: disk_full}}`.")
         if any(isinstance(held, dict | list) or held is None for held in fields.values()):
             self.fail(item, key, "each field of a conclusion takes one plain value. Quote a value that holds ${...}.")
         self.template(item, key, scope)
-        return Conclude(dict(fields))
+        return (Find if key == "find" else Conclude)(dict(fields))
 
     def of_row(self, at: Located, key: str, scope: set[str]) -> str | None:
         return self.expression(at, key, scope | {"row"}, condition=key == "where") if key in at else None
@@ -237,6 +305,12 @@ class _Parser:
         for name in variables(text):
             if name not in scope:
                 self.fail(at, key, f"{name!r} is not an input or an earlier step. {suggest(name, scope)}")
+
+
+def _names_step(item: Located) -> bool:
+    """`find` and `any_of` are not reserved, so a step may have either as its name."""
+    body = next(iter(item.values()))
+    return len(item) == 1 and isinstance(body, dict) and "cause" not in body and any(kind in body for kind in _KINDS)
 
 
 def _plain(value: Any) -> Any:

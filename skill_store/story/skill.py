@@ -10,8 +10,9 @@ from pathlib import Path
 from skill_store.errors import SkillwayError
 from skill_store.story.language import Story
 from skill_store.story.parse import parse_story
-from skill_store.story.words import describe
-from skill_store.story.write import write_story
+from skill_store.story.proved import without_unproved
+from skill_store.story.render.words import describe
+from skill_store.story.render.yaml_text import write_story
 from skill_store.text.files import read_text, read_yaml
 from skill_store.text.markup import inert
 from skill_store.tools.actions import Actions
@@ -69,8 +70,26 @@ def write_skill(name: str, description: str, story: Story) -> Skill:
         f"name: {json.dumps(name) if name[0].isdigit() else name}\ndescription: "
         f"{json.dumps(description, ensure_ascii=False)}"
     )
-    body = f"# {name}\n\n{describe(story)}\n\n## Story\n\n```yaml\n{write_story(story)}```\n"
-    return parse_skill(f"---\n{front}\n---\n\n{body}")
+    return parse_skill(f"---\n{front}\n---\n\n{_body(name, story)}")
+
+
+def _body(name: str, story: Story) -> str:
+    return f"# {name}\n\n{describe(story)}\n\n## Story\n\n```yaml\n{write_story(story)}```\n"
+
+
+def as_proved(skill: Skill, min_confidence: float) -> Skill:
+    """The skill for other agents, which cannot see its records: a branch that may not answer hands over.
+
+    A person's own words may state such a branch too, so then they give way to generated ones.
+    """
+    if skill.records is None:
+        return skill
+    proved = {key for key, record in skill.records.items() if record.confidence and record.confidence >= min_confidence}
+    if all(branch.key in proved for branch in skill.story.branches.values()):
+        return skill
+    front = _FRONT.match(skill.text)
+    assert front
+    return parse_skill(f"{front[0]}\n\n{_body(skill.name, without_unproved(skill.story, proved))}")
 
 
 def with_story(skill: Skill, story: Story) -> Skill:

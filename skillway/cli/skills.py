@@ -160,9 +160,9 @@ def export(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="Such as .agents/skills or .claude/skills.")],
 ) -> None:
     """Write each active skill as DIR/<name>/SKILL.md, and remove those withdrawn since the last export."""
-    from skill_store.catalog.export import export_skills
+    from skill_store.catalog.export import export_skills, published
 
-    done = export_skills(Workspace().catalog.running(), folder)
+    done = export_skills(published(Workspace()), folder)
     say(
         f"Wrote {len(done.written)} skills to {folder}"
         + (f", and removed {', '.join(done.removed)}." if done.removed else ".")

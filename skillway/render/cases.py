@@ -9,8 +9,8 @@ from skill_store.cases.model import Case, Step
 from skill_store.cases.provenance import origins
 from skill_store.story.dispatch import Answer
 from skill_store.story.evidence import evidence
-from skill_store.story.language import Assert, CallStep, If, NoneOf, Pick, Value
-from skill_store.story.words import sentence
+from skill_store.story.language import AnyOf, Assert, CallStep, EachOf, If, NoneOf, Pick, Value
+from skill_store.story.render.words import sentence
 from skill_store.tools.calls import Call
 from skillway.cli.common import cell
 
@@ -50,6 +50,7 @@ def case_lines(case: Case, full: bool = False) -> Iterator[str]:
     if case.inputs:
         yield f"Inputs:   {cell(case.inputs, 300)}"
     yield f"Expert:   {cell(case.expert or case.truth, 300) or 'no conclusion yet'}"
+    yield from (f"   also:  {cell(conclusion, 300)}" for conclusion in case.also)
     for run in case.runs:
         facts = (
             run.status,
@@ -94,14 +95,15 @@ def replay_lines(case: Case, answer: Answer) -> Iterator[str]:
         for step, result in attempt.trail:
             if isinstance(step, If) and not result:
                 passed += 1
-            elif isinstance(step, If | Assert | NoneOf | Pick):
+            elif isinstance(step, If | Assert | NoneOf | AnyOf | Pick):
                 yield f"  {'yes' if result else 'no ':3}  {sentence(step)}"
-            elif isinstance(step, Value):
+            elif isinstance(step, Value | EachOf):
                 yield f"       {step.name} = {cell(result)}"
             else:
                 yield f"       {step.name} = {result}" if isinstance(step, CallStep) else f"       {sentence(step)}"
         if passed:
             yield f"       ({passed} other conditions did not hold)"
+        yield from (f"       ({note})" for note in attempt.notes())
         if lines := evidence(attempt):
             yield "  Evidence:"
             yield from (f"    {line}" for line in lines)
@@ -111,5 +113,7 @@ def replay_lines(case: Case, answer: Answer) -> Iterator[str]:
         if answer.conclusion
         else f"\nHighway: hands over: {answer.reason}"
     )
+    yield from (f"   also: {cell(conclusion, 300)}" for conclusion in answer.also)
     yield f"Expert:  {cell(case.truth or case.expert, 300) or 'no conclusion yet'}"
+    yield from (f"   also: {cell(conclusion, 300)}" for conclusion in case.also)
     yield f"Outcome: {outcome(answer, case.truth)}"

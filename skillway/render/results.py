@@ -21,6 +21,7 @@ def result_lines(result: Result) -> Iterator[str]:
     else:
         by = f"Highway, with {result.skill}" if result.path == "highway" else "ATV"
         yield f"{cell(result.conclusion, 300) or 'Answered'}  ({by}; confidence {result.confidence:.2f})"
+        yield from (f"Also: {cell(conclusion, 300)}" for conclusion in result.also)
         yield from filter(None, (result.answer, result.remedy and f"Usual remedy: {result.remedy}"))
     yield from ["Evidence:", *(f"  {line}" for line in result.evidence)] if result.evidence else ()
     yield from ["Calls:"] if result.steps else ()

@@ -7,9 +7,9 @@ from replay.recorded import Recording
 from skill_store.catalog.version import Version
 from skill_store.story.dispatch import Dispatcher
 from skill_store.story.expressions import expressions_in
-from skill_store.story.language import CallStep, Conclude, HandOver, If, Pick, Steps
+from skill_store.story.language import Branching, CallStep, EachOf, Ending, HandOver, If, Steps
+from skill_store.story.render.words import condition, sentence
 from skill_store.story.skill import Skill
-from skill_store.story.words import sentence
 from skill_store.workspace import Workspace
 
 
@@ -22,16 +22,19 @@ def flow(skill: Skill, version: Version, steps: Steps) -> list[dict[str, Any]]:
             "kind": "call" if isinstance(step, CallStep) else "plain",
             "count": 0,
         }
-        if isinstance(step, If | Pick) and step.then:
+        if isinstance(step, Branching) and step.then:
             node |= {
                 "kind": "test",
                 "then": flow(skill, version, step.then),
                 "otherwise": flow(skill, version, step.otherwise),
             }
+            if isinstance(step, If) and step.check:
+                node |= {"text": f"Sign: {condition(step.condition)}", "check": condition(step.check)}
+            node["taken"] = "each row" if isinstance(step, EachOf) else "yes"
             node["count"] = sum(inner["count"] for inner in (*node["then"], *node["otherwise"]))
         elif isinstance(step, HandOver):
             node["kind"] = "hand-over"
-        elif isinstance(step, Conclude):
+        elif isinstance(step, Ending):
             key = skill.story.branches[id(step)].key
             record = (skill.records or {}).get(key)
             gated = version.gate.branches.get(key) if version.gate else None

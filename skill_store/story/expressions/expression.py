@@ -49,6 +49,11 @@ class Expression:
         return self.root.cel()
 
     @cached_property
+    def anonymous(self) -> str:
+        """As `cel`, whatever its loops call their variables."""
+        return parse(_replaced(self.text, self.root.bound())).cel
+
+    @cached_property
     def words(self) -> str:
         """As a condition, in Markdown."""
         return self.root.claim()
@@ -108,7 +113,11 @@ def all_of(conditions: Iterable[str]) -> str:
 
 def rename(text: str, names: Mapping[str, str]) -> str:
     """The text with its variables replaced, and all else as it was written."""
-    places = {at: name for name, at in parse(text).root.free() if at is not None and name in names}
-    for at, name in sorted(places.items(), reverse=True):
-        text = text[:at] + names[name] + text[at + len(name) :]
+    uses = parse(text).root.free()
+    return _replaced(text, ((at, name, names[name]) for name, at in uses if at is not None and name in names))
+
+
+def _replaced(text: str, changes: Iterable[tuple[int, str, str]]) -> str:
+    for at, old, new in sorted(changes, reverse=True):
+        text = text[:at] + new + text[at + len(old) :]
     return text

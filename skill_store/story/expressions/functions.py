@@ -13,33 +13,15 @@ from skill_store.story.expressions.calls import Call, Clues, Function
 from skill_store.story.expressions.clues import Clue, field_pattern, line_of, shown
 from skill_store.story.expressions.node import Kind, Node
 from skill_store.story.expressions.terms import Literal
-from skill_store.story.views.gaps import require_whole
 from skill_store.story.views.logs import RECENT
 from skill_store.story.views.text import fraction_pattern, surely_says
 
 _LONG_UNITS = {"day": 86400, "hour": 3600, "minute": 60, "second": 1}
 
 
-def _whole_list(value: Any) -> list[Any]:
-    if not isinstance(value, list):
-        raise ValueError("the value is not a list")
-    require_whole(value)
-    return value
-
-
-def _extreme(greatest: bool, value: Any) -> Any:
-    def better(best: Any, other: Any) -> Any:
-        left, right = values.ordered(best, other)
-        return other if (right > left if greatest else right < left) else best
-
-    if not (members := _whole_list(value)):
-        raise ValueError("the list is empty")
-    return reduce(better, members)
-
-
 def _sum(value: Any) -> Any:
     """Text in the list counts as the number in it, so that a column can be summed."""
-    members = [member if values.is_measure(member) else views.number(member) for member in _whole_list(value)]
+    members = [member if values.is_measure(member) else views.number(member) for member in values.whole_list(value)]
     return reduce(values.add, members) if members else 0
 
 
@@ -188,8 +170,8 @@ FUNCTIONS: dict[str, Function] = {
     "numerator": Function(views.numerator, "a number", words="the first number of {0}"),
     "denominator": Function(views.denominator, "a number", words="the second number of {0}"),
     "sum": Function(_sum, "a number", ("a list",), "the sum of {0}"),
-    "max": Function(partial(_extreme, True), None, ("a list",), "the greatest of {0}"),
-    "min": Function(partial(_extreme, False), None, ("a list",), "the least of {0}"),
+    "max": Function(partial(values.extreme, True), None, ("a list",), "the greatest of {0}"),
+    "min": Function(partial(values.extreme, False), None, ("a list",), "the least of {0}"),
     "recent": Function(_recent, None, (None, None), _recent_words, optional=1, needs_time=True),
     "age": Function(
         lambda value, now: views.age(value, views.moment(now)), "a number", words="the age of {0}", needs_time=True

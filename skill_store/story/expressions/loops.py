@@ -31,6 +31,8 @@ class _Inner(dict[str, Any]):
 class Loop(Node):
     over: Node
     name: str
+    at: int
+    """Where in the text its variable is declared."""
     body: tuple[Node, ...]
     macro: ClassVar[str]
 
@@ -62,6 +64,11 @@ class Loop(Node):
     def free(self) -> Iterator[tuple[str, int | None]]:
         yield from self.over.free()
         yield from (use for part in self.body for use in part.free() if use[0] != self.name)
+
+    def bound(self) -> Iterator[tuple[int, str, str]]:
+        yield from super().bound()
+        uses = (at for part in self.body for name, at in part.free() if name == self.name and at is not None)
+        yield from ((at, self.name, f"_{self.depth}") for at in (self.at, *uses))
 
     def clues(self, scope: Scope) -> Iterator[Clue]:
         return self.over.clues(scope)

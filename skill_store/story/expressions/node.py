@@ -75,6 +75,11 @@ class Node(ABC):
         for part in self.parts:
             yield from part.free()
 
+    def bound(self) -> Iterator[tuple[int, str, str]]:
+        """Each place where a loop's variable is written, its name, and a name that the author had no say in."""
+        for part in self.parts:
+            yield from part.bound()
+
     @cached_property
     def depth(self) -> int:
         return 1 + max((part.depth for part in self.parts), default=0)

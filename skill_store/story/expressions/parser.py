@@ -141,7 +141,7 @@ class Parser:
         if name in LOOPS:
             if len(arguments) not in ((2, 3) if name == "map" else (2,)) or not isinstance(arguments[0], Variable):
                 raise ValueError(f"{name}() takes a name and an expression, like {name}(n, n > 0)")
-            return LOOPS[name](holder, arguments[0].name, arguments[1:])
+            return LOOPS[name](holder, arguments[0].name, arguments[0].at, arguments[1:])
         if name in FUNCTIONS and name not in METHODS:
             raise ValueError(f"write {name}(x, …), and not x.{name}(…)")
         if name not in METHODS:

@@ -5,9 +5,10 @@ import operator
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import reduce
 from typing import Any
 
-from skill_store.story.views.gaps import CUT_OFF, Partial, require_output
+from skill_store.story.views.gaps import CUT_OFF, Partial, require_output, require_whole
 from skill_store.story.views.quantities import Quantity, Share, in_one_unit, of
 
 MAX_LENGTH = 10_000_000
@@ -155,3 +156,20 @@ def remainder(one: Any, other: Any) -> Any:
     if not all(isinstance(each, int) and is_plain(each) for each in (one, other)):
         raise _mismatch(one, other)
     return _plain(abs(one) % abs(other) * int(math.copysign(1, one)), one, other)
+
+
+def whole_list(value: Any) -> list[Any]:
+    if not isinstance(value, list):
+        raise ValueError("the value is not a list")
+    require_whole(value)
+    return value
+
+
+def extreme(greatest: bool, value: Any) -> Any:
+    def better(best: Any, other: Any) -> Any:
+        left, right = ordered(best, other)
+        return other if (right > left if greatest else right < left) else best
+
+    if not (members := whole_list(value)):
+        raise ValueError("the list is empty")
+    return reduce(better, members)

@@ -6,18 +6,23 @@ from collections.abc import Iterator
 from typing import Any
 
 from skill_store.story.language import (
+    AnyOf,
     Assert,
     CallStep,
     Conclude,
+    EachOf,
+    Find,
     HandOver,
     If,
     NoneOf,
     Pick,
+    Read,
     Step,
     Steps,
     Story,
     Value,
 )
+from skill_store.story.steps import AT_MOST
 
 WIDTH = 120
 # Hosts that load a skill run backticks after `!`, and expand $1 and $ARGUMENTS. Backticks could also end the block.
@@ -38,6 +43,8 @@ def _scalar(value: Any, plain: re.Pattern[str]) -> str:
         )
     if plain.fullmatch(value) and value.lower() not in ("true", "false", "null"):
         return value
+    if "'" in value and '"' not in value and "\\" not in value:
+        return f'"{value}"'
     return "'" + value.replace("'", "''") + "'"
 
 
@@ -56,13 +63,26 @@ def _field(key: str, value: Any) -> str:
 def _named(name: str, **fields: Any) -> list[str]:
     fields = {key: held for key, held in fields.items() if held}
     line = _field(name, fields)
-    if len(line) < WIDTH - 20 and "'" not in line:
+    if len(line) < WIDTH - 20 and "'" not in line and '"' not in line:
         return [line]
     return [f"{name}:", *(f"  {_field(key, held)}" for key, held in fields.items())]
 
 
+def _call(step: CallStep) -> list[str]:
+    """A read takes one line, and so does each equivalent call."""
+    kind = "read" if isinstance(step, Read) else "call"
+    fields = {kind: step.tool, "args": step.args, "or_args": step.or_args}
+    if kind == "call" and not step.alternatives:
+        return _named(step.name, **fields)
+    first = _field(step.name, {key: held for key, held in fields.items() if held})
+    others = [_flow({kind: other.tool} | ({"args": other.args} if other.args else {})) for other in step.alternatives]
+    if not others:
+        return [first]
+    return [f"{first[:-1]}, or: [", *(f"  {other}," for other in others[:-1]), f"  {others[-1]}]}}"]
+
+
 def _branching(then: Steps | None, otherwise: Steps) -> Iterator[str]:
-    if then and len(then) == 1 and isinstance(then[0], Conclude | HandOver):
+    if then and len(then) == 1 and isinstance(then[0], Conclude | Find | HandOver):
         yield from _lines(then[0])
     elif then:
         yield from _list("then", then)
@@ -72,20 +92,27 @@ def _branching(then: Steps | None, otherwise: Steps) -> Iterator[str]:
 def _lines(step: Step) -> list[str]:
     match step:
         case CallStep():
-            return _named(step.name, call=step.tool, args=step.args, or_args=step.or_args)
+            return _call(step)
+        case EachOf():
+            bound = step.at_most if step.at_most != AT_MOST else None
+            return [*_named(step.name, each_of=step.rows, where=step.where, at_most=bound), *_list("then", step.then)]
         case Value():
             return _named(step.name, value=step.value)
         case Pick():
             fields = {step.mode: step.rows, "where": step.where, "largest": step.largest, "smallest": step.smallest}
             return [*_named(step.name, **fields), *_branching(step.then, step.otherwise)]
-        case NoneOf():
-            return [_field("none_of", step.rows), *([_field("where", step.where)] if step.where else [])]
+        case NoneOf() | AnyOf():
+            key = "none_of" if isinstance(step, NoneOf) else "any_of"
+            return [_field(key, step.rows), *([_field("where", step.where)] if step.where else [])]
         case Assert():
             return [_field("assert", step.condition)]
         case If():
-            return [_field("if", step.condition), *_branching(step.then, step.otherwise)]
+            check = [_field("check", step.check)] if step.check else []
+            return [_field("if", step.condition), *check, *_branching(step.then, step.otherwise)]
         case Conclude():
             return [_field("conclude", step.fields)]
+        case Find():
+            return [_field("find", step.fields)]
         case HandOver():
             return [_field("hand_over", step.reason)]
 

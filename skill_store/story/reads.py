@@ -1,0 +1,81 @@
+"""From a step to its calls, and from calls to an output."""
+
+from collections.abc import Hashable, Sequence
+from contextlib import suppress
+from typing import Any
+
+from skill_store.story.expressions import Scope, Unknown, fill
+from skill_store.story.language import Alternative, CallStep, Read
+from skill_store.story.scope import Unread
+from skill_store.story.views import representable
+from skill_store.tools.calls import Call, CallFailed, Tools, Unanswered, Unrecorded, parsed
+
+
+class Reads:
+    """The calls of one case. No read is made twice, unless a write came between."""
+
+    def __init__(self, tools: Tools) -> None:
+        self.tools = tools
+        self.asked: list[Call] = []
+        self._known: dict[Hashable, tuple[Call, Any] | Unanswered] = {}
+
+    def get(self, equivalents: Sequence[Call]) -> tuple[Call, Any]:
+        keys = [self.tools.key(call) for call in equivalents]
+        for key in keys:
+            if isinstance(known := self._known.get(key), tuple):
+                return known
+        if all(key in self._known for key in keys) and isinstance(failure := self._known[keys[0]], Unanswered):
+            raise failure
+        if writes := self.tools.writes(equivalents[0]):
+            self._known.clear()
+        try:
+            call, output = self.tools.answer(equivalents)
+        except Unanswered as error:
+            if keys[0] not in self._known:
+                self.asked.append(equivalents[0])
+            self._known.update(dict.fromkeys(keys, error))
+            raise
+        self.asked.append(call)
+        answer = call, representable(parsed(output))
+        if not writes:
+            self._known[keys[equivalents.index(call)]] = answer
+        return answer
+
+    def output_of(self, step: CallStep, scope: Scope, skill: str = "") -> tuple[Call, Any]:
+        """Raises Unknown, and Unread where a call went unanswered."""
+        try:
+            return self._first_of(step, calls_of(step, scope, skill))
+        except Unread as unread:
+            if isinstance(unread.failure, Unrecorded):  # only in replay, where an alternative's own reads cost nothing
+                for other in step.alternatives:
+                    with suppress(Unknown):
+                        return self._first_of(step, [_call(other, scope)])
+            raise
+
+    def _first_of(self, step: CallStep, calls: list[Call]) -> tuple[Call, Any]:
+        if isinstance(step, Read):
+            if self.tools.writes(calls[0]):
+                raise Unread(calls[0], CallFailed(f"{calls[0]} is not confirmed as a read, so it was not made"))
+            calls = [calls[0], *(call for call in calls[1:] if not self.tools.writes(call))]
+        try:
+            return self.get(calls)
+        except Unanswered as failure:
+            raise Unread(calls[0], failure) from failure
+
+
+def _call(other: Alternative, scope: Scope) -> Call:
+    return Call(other.tool, fill(other.args, scope, words_only=True))
+
+
+def calls_of(step: CallStep, scope: Scope, skill: str = "") -> list[Call]:
+    """The step's call, then its equivalents. No read is made for the sake of an alternative: that one is left out."""
+    args = fill(step.args, scope, words_only=True)
+    calls = [Call(step.tool, args, f"{skill} needs {step.name}")]
+    for changes in step.or_args:
+        changed = args | fill(changes, scope, words_only=True)
+        calls.append(Call(step.tool, {name: value for name, value in changed.items() if value is not None}))
+    known = dict(scope) if step.alternatives else scope
+    for other in step.alternatives:
+        with suppress(Unknown):
+            calls.append(_call(other, known))
+    return calls

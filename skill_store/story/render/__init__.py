@@ -1,0 +1,1 @@
+"""A Story as people and other agents read it: in plain words, and as YAML."""

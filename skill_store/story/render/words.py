@@ -1,0 +1,137 @@
+"""A Story in plain words. Whatever came from a trace stands inside a code span that it cannot leave."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from skill_store.story.expressions import parse, pieces
+from skill_store.story.language import (
+    AnyOf,
+    Assert,
+    Branching,
+    CallStep,
+    Conclude,
+    EachOf,
+    Ending,
+    Find,
+    HandOver,
+    If,
+    NoneOf,
+    Pick,
+    Read,
+    Step,
+    Steps,
+    Story,
+    Value,
+    walk,
+)
+from skill_store.story.views import text_of
+from skill_store.text.markup import code
+
+
+def condition(text: str) -> str:
+    return parse(text).words
+
+
+def _rows(text: str) -> str:
+    return parse(text).value_words.removeprefix("the rows of ")
+
+
+def _shown(value: Any) -> str:
+    parts = pieces(value) if isinstance(value, str) else [text_of(value)]
+    return "".join(f"<{piece}>" if n % 2 else piece for n, piece in enumerate(parts))
+
+
+def _fields(fields: dict[str, Any]) -> str:
+    return ", ".join(code(f"{name}: {_shown(value)}") for name, value in fields.items())
+
+
+def _finding(step: If, ending: Ending) -> str:
+    """A whole branch in one line: its cause and object, its sign, and its check."""
+    cause, rest = _shown(ending.fields["cause"]), {key: held for key, held in ending.fields.items() if key != "cause"}
+    name = cause if re.fullmatch(r"[^\W_]+(?:[_-][^\W_]+)*", cause) else code(cause)
+    about = code(_shown(rest["object"])) if list(rest) == ["object"] else _fields(rest)
+    check = f" Check: {condition(step.check)}." if step.check else ""
+    stops = " Stop there." if isinstance(ending, Conclude) else ""
+    return f"**{name}**{about and f' ({about})'}: {condition(step.condition)}.{check}{stops}"
+
+
+def sentence(step: Step) -> str:
+    """What one step does, without the steps inside it."""
+    where = f" where {condition(step.where)}" if isinstance(step, Pick | NoneOf | AnyOf | EachOf) and step.where else ""
+    match step:
+        case CallStep():
+            verb = "when needed, read" if isinstance(step, Read) else "call"
+            return f"{verb} {code(step.tool)}{' with ' * bool(step.args)}{_fields(step.args)}, as {code(step.name)}"
+        case EachOf():
+            return f"for each row of {_rows(step.rows)}{where}, up to {step.at_most}, as {code(step.name)}"
+        case AnyOf():
+            return f"check that {_rows(step.rows)} has a row{where}"
+        case Value():
+            return f"take {code(step.value)} as {code(step.name)}"
+        case Pick():
+            which = {"one_of": "the one", "first_of": "the first", "last_of": "the last"}[step.mode]
+            best = "".join(f" with the {k} {code(by)}" for k in ("largest", "smallest") if (by := getattr(step, k)))
+            return f"find {which} row of {_rows(step.rows)}{where}{best}, as {code(step.name)}"
+        case NoneOf():
+            return f"check that {_rows(step.rows)} has no row{where}"
+        case Assert():
+            return f"check that {condition(step.condition)}"
+        case If():
+            check = f", and as a check {condition(step.check)}" if step.check else ""
+            return f"if {condition(step.condition)}{check}"
+        case Find():
+            return f"report {_fields(step.fields)}"
+        case Conclude():
+            return f"conclude {_fields(step.fields)}"
+        case HandOver():
+            return f"hand over: {code(step.reason)}"
+
+
+def _bullets(steps: Steps, indent: str = "") -> Iterator[str]:
+    for step in steps:
+        if isinstance(step, Read):
+            continue
+        text = sentence(step)
+        start = f"{indent}- {text[0].upper()}{text[1:]}"
+        if not isinstance(step, Branching) or not step.then:
+            yield f"{start}."
+            continue
+        start += ". If there is one" if isinstance(step, Pick) else ""
+        only = step.then[0] if len(step.then) == 1 else None
+        if isinstance(step, If) and isinstance(only, Ending) and (step.check or isinstance(only, Find)):
+            yield f"{indent}- {_finding(step, only)}"
+        elif isinstance(only, Ending | HandOver):
+            yield f"{start}, {sentence(only)}."
+        else:
+            yield f"{start}:"
+            yield from _bullets(step.then, indent + "  ")
+        if step.otherwise:
+            yield f"{indent}- Otherwise:"
+            yield from _bullets(step.otherwise, indent + "  ")
+
+
+def _manner(story: Story) -> str:
+    kinds = {type(step) for step in walk((*story.trigger, *story.steps))}
+    manner = "It stops at the first conclusion. Where a check fails or a field is missing, it hands over."
+    if kinds & {Find, EachOf}:
+        manner = "It reports each cause whose sign and check both hold, and passes over one that it cannot check."
+    return manner + " The Story below names each read, which is made only when needed." * (Read in kinds)
+
+
+def describe(story: Story) -> str:
+    """The Markdown that stands above the Story in SKILL.md."""
+    applies = [f"- The question mentions {' or '.join(map(code, story.about))}."] if story.about else []
+    for name in story.needs:
+        read = f", or stands in the question as {code(pattern)}" if (pattern := story.from_question.get(name)) else ""
+        applies.append(f"- The input {code(name)} is given{read}.")
+    applies += _bullets(story.trigger)
+    return "\n".join(
+        [
+            "## When it applies\n",
+            *(applies or ["- To any question."]),
+            "\n## What it does\n",
+            f"{_manner(story)}\n",
+            *_bullets(story.steps),
+        ]
+    )

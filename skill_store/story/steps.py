@@ -1,0 +1,113 @@
+"""The kinds of step. A `condition`, `check`, `rows`, `where` or `value` is an expression; args are templates.
+
+Some branch keys digest the `repr` of a step, so a field that is added to one must stay out of its `repr`.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+AT_MOST = 5
+
+
+@dataclass(frozen=True)
+class Alternative:
+    """An equivalent call, perhaps of another tool."""
+
+    tool: str
+    args: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class CallStep:
+    name: str
+    tool: str
+    args: dict[str, Any]
+    or_args: tuple[dict[str, Any], ...] = ()
+    """Each is laid over `args` to give an equivalent call, which replay takes if the first was not recorded."""
+    alternatives: tuple[Alternative, ...] = field(default=(), repr=False)
+    """Under `or`. A live run makes the first call; replay takes the first that was recorded."""
+
+
+@dataclass(frozen=True)
+class Read(CallStep):
+    """A call that only reads, and is put off until an expression needs its output."""
+
+
+@dataclass(frozen=True)
+class Value:
+    name: str
+    value: str
+
+
+@dataclass(frozen=True)
+class Pick:
+    name: str
+    mode: str
+    rows: str
+    where: str | None = None
+    largest: str | None = None
+    smallest: str | None = None
+    then: Steps | None = None
+    otherwise: Steps = ()
+
+
+@dataclass(frozen=True)
+class EachOf:
+    name: str
+    rows: str
+    then: Steps
+    where: str | None = None
+    at_most: int = AT_MOST
+    otherwise: ClassVar[Steps] = ()
+
+
+@dataclass(frozen=True)
+class AnyOf:
+    rows: str
+    where: str | None = None
+
+
+@dataclass(frozen=True)
+class NoneOf:
+    rows: str
+    where: str | None = None
+
+
+@dataclass(frozen=True)
+class Assert:
+    condition: str
+
+
+@dataclass(frozen=True)
+class If:
+    condition: str
+    then: Steps
+    otherwise: Steps = ()
+    check: str | None = None
+    """The separate look that confirms the condition, which is then the sign."""
+
+
+@dataclass(frozen=True)
+class Conclude:
+    fields: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Find:
+    """A conclusion after which the Story goes on."""
+
+    fields: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class HandOver:
+    reason: str
+
+
+Named = CallStep | Value | Pick | EachOf
+Branching = If | Pick | EachOf
+Ending = Conclude | Find
+Step = Named | NoneOf | AnyOf | Assert | If | Ending | HandOver
+Steps = tuple[Step, ...]
