@@ -19,7 +19,7 @@ _BULLET = re.compile(r"\s*(?:[-*+•]|\d+\.)\s+(.+)")
 
 
 @dataclass(frozen=True)
-class Entry:
+class Term:
     """`name (alias, alias): text`"""
 
     name: str
@@ -35,27 +35,27 @@ class Entry:
 
 
 def listed(text: str) -> list[str]:
-    return [item for each in re.split(r"[,，、;；]", text) if (item := each.strip(" `*\"'“”"))]
+    return [item for piece in re.split(r"[,，、;；]", text) if (item := piece.strip(" `*\"'“”"))]
 
 
-def _entry(text: str, line: int) -> Entry:
+def _term(text: str, line: int) -> Term:
     head, *rest = re.split(r"[:：]", text, maxsplit=1)
     name, *aliases = listed(re.sub(r"[(（)）]", ",", head)) or [""]
-    return Entry(name, tuple(aliases), "".join(rest).strip(" *"), line)
+    return Term(name, tuple(aliases), "".join(rest).strip(" *"), line)
 
 
-def _sections(path: Path) -> Iterator[tuple[Entry | None, list[tuple[int, str]]]]:
+def _sections(path: Path) -> Iterator[tuple[Term | None, list[tuple[int, str]]]]:
     text = (
         re.sub(r"(?s)<!--.*?-->", lambda comment: "\n" * comment[0].count("\n"), read_text(path).replace("\xa0", " "))
         if path.exists()
         else ""
     )
-    heading: Entry | None = None
+    heading: Term | None = None
     bullets: list[tuple[int, str]] = []
     for number, line in enumerate(text.splitlines(), 1):
         if title := re.match(r"##\s*([^#\s].*)", line):
             yield heading, bullets
-            heading, bullets = _entry(title[1], number), []
+            heading, bullets = _term(title[1], number), []
         elif bullet := _BULLET.match(line):
             bullets.append((number, bullet[1]))
     yield heading, bullets
@@ -65,7 +65,7 @@ def intent_signals(folder: Path) -> dict[Intent, list[str]]:
     path, signals = folder / "intent-signals.md", {}
     for heading, bullets in _sections(path):
         if heading:
-            if not (intent := next((each for each in INTENTS if each == heading.name.lower()), None)):
+            if not (intent := next((known for known in INTENTS if known == heading.name.lower()), None)):
                 raise SkillwayError(
                     f"{path}:{heading.line}: {heading.name!r} is not an intent. {suggest(heading.name, INTENTS)}"
                 )
@@ -73,12 +73,12 @@ def intent_signals(folder: Path) -> dict[Intent, list[str]]:
     return signals
 
 
-def products(folder: Path) -> dict[Entry, list[Entry]]:
+def products(folder: Path) -> dict[Term, list[Term]]:
     """Each product's features. A feature's text lists the actions that suit it."""
     sections = _sections(folder / "product-features.md")
-    return {heading: [_entry(text, line) for line, text in bullets] for heading, bullets in sections if heading}
+    return {heading: [_term(text, line) for line, text in bullets] for heading, bullets in sections if heading}
 
 
-def glossary(folder: Path) -> list[Entry]:
-    entries = (_entry(text, line) for _, bullets in _sections(folder / "glossary.md") for line, text in bullets)
-    return [entry for entry in entries if entry.name and entry.text]
+def glossary(folder: Path) -> list[Term]:
+    terms = (_term(text, line) for _, bullets in _sections(folder / "glossary.md") for line, text in bullets)
+    return [term for term in terms if term.name and term.text]

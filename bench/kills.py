@@ -18,7 +18,7 @@ from itertools import count
 from pathlib import Path
 
 from evolve.job import evolve
-from replay.verify import verify
+from skill_store.storage.verify import verify
 from skill_store.workspace import Workspace
 from skillway.setup import add_sandbox, with_defaults
 

@@ -55,7 +55,7 @@ def prune(recording: Recording) -> Solved:
         for step in run.steps:
             if step.tool and actions.writes(step.tool, step.args):
                 break
-            if step.tool and step.answered and (step.model_extra or {}).get("layer") != "knowledge":
+            if step.tool and step.answered and step.layer != "knowledge":
                 call = Call(step.tool, actions.plain(step.tool, step.args))
                 key = key_apart_from_range(actions, call)
                 made[key] = Made(call, key, parsed(step.output), opens or (key in made and made[key].opens))

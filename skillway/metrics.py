@@ -1,9 +1,13 @@
 """What the workspace has done: day by day, as Prometheus metrics, and against the service levels."""
 
+import json
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import date
 from typing import Any
 
+from skill_store.cases.model import agrees
 from skill_store.cases.schema import COUNTS
 from skill_store.live.approvals import Approvals
 from skill_store.storage.audit import AuditedRuns, AuditLog
@@ -31,6 +35,14 @@ def _share(part: float, whole: float) -> float | None:
     return part / whole if whole else None
 
 
+def _agreed(said: str, truth: str | None, verdict: str | None) -> bool:
+    """As replay judges it. Where the case has no conclusion in fields, only the run's own verdict can tell."""
+    conclusion, expected = json.loads(said), json.loads(truth or "null")
+    if isinstance(conclusion, dict) and isinstance(expected, dict):
+        return agrees(conclusion, expected)
+    return verdict == "correct"
+
+
 class Metrics:
     def __init__(self, workspace: Workspace) -> None:
         self.tenant = workspace.tenant
@@ -52,11 +64,11 @@ class Metrics:
                 *(workspace.tenant, DAYS),
             )
             judged = query(
-                """SELECT time::DATE AS day,
-                       avg(coalesce(verdict = 'correct', json_contains(r.conclusion, c.conclusion))::INT) AS agreement
+                """SELECT time::DATE AS day, r.conclusion AS said, c.conclusion AS truth, verdict, count(*) AS runs
                    FROM runs r JOIN cases c ON c.id = case_id
                    WHERE path = 'highway' AND r.conclusion NOT NULL AND (verdict NOT NULL OR cause NOT NULL)
-                   GROUP BY ALL"""
+                     AND time >= ? GROUP BY ALL""",
+                self.days[0]["day"] if self.days else None,
             )
         # What a case costs without Highway is taken from the runs that did without it.
         others = [row for row in self.paths if row["path"] not in ("highway", "handover")]
@@ -64,11 +76,14 @@ class Metrics:
         usual_tokens = (
             _share(sum(row["tokens"] for row in others), sum(row["runs"] for row in others if row["tokens"])) or 0
         )
-        agreement = {row["day"]: row["agreement"] for row in judged}
+        answers, agreeing = Counter[date](), Counter[date]()
+        for row in judged:
+            answers[row["day"]] += row["runs"]
+            agreeing[row["day"]] += row["runs"] * _agreed(row["said"], row["truth"], row["verdict"])
         for day in self.days:
             day.update(
                 share=day["answered"] / day["cases"],
-                agreement=agreement.get(day["day"]),
+                agreement=_share(agreeing[day["day"]], answers[day["day"]]),
                 tokens_saved=day["answers"] * usual_tokens,
             )
             day["calls_saved"] = day["answers"] * usual_calls - day["calls"] if usual_calls else 0
@@ -95,10 +110,10 @@ class Metrics:
         from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 
         def family(kind: Any, name: str, meaning: str, label: str, values: dict[str, Any]) -> Any:
-            found = kind(f"skillway_{name}", meaning, labels=["tenant", label])
+            metric = kind(f"skillway_{name}", meaning, labels=["tenant", label])
             for key, value in values.items():
-                found.add_metric([self.tenant, key], value)
-            return found
+                metric.add_metric([self.tenant, key], value)
+            return metric
 
         for name, column, meaning in (
             ("runs", "runs", "Runs, by route"),

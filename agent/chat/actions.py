@@ -9,7 +9,7 @@ from agent.chat.ticket import Ticket
 from agent.chat.wording import phrase
 from agent.knowledge.library import SOURCE
 from agent.knowledge.passages import query_terms
-from agent.references import Entry, listed
+from agent.references import Term, listed
 from skill_store.cases.model import Step
 from skill_store.story.views import leaves, lines
 from skill_store.text.words import ALARM
@@ -27,7 +27,7 @@ def shared_words(topic: str, description: str) -> list[str]:
     ]
 
 
-def candidates(ticket: Ticket, actions: Iterable[Action], feature: Entry | None) -> list[Action]:
+def candidates(ticket: Ticket, actions: Iterable[Action], feature: Term | None) -> list[Action]:
     """The actions that fit and were not yet tried, best first."""
     suited = listed(feature.text) if feature else []
     topic = " ".join([ticket.topic(), *ticket.hypotheses])
@@ -63,7 +63,7 @@ def arguments(ticket: Ticket, action: Action, steps: Sequence[Step]) -> dict[str
     """From the engineer, or else from a field of that name which earlier outputs agree on."""
     seen: dict[str, set[Any]] = {}
     for step in steps:
-        if step.answered and (step.model_extra or {}).get("layer") is None:
+        if step.answered and step.layer is None:
             for path, value in leaves(step.output):
                 seen.setdefault("".join(path[-1:]), set()).add(value)
     known = {

@@ -7,7 +7,7 @@ from pathlib import Path
 from agent.chat.ticket import Ticket
 from agent.chat.wording import spellings
 from agent.knowledge.source import FRAME
-from agent.references import INTENTS, Entry, Intent, intent_signals, products
+from agent.references import INTENTS, Intent, Term, intent_signals, products
 from skill_store.story.views import says
 from skill_store.text.words import is_greeting, words
 from skill_store.tools.actions import Action
@@ -77,8 +77,8 @@ def intent_named(text: str) -> Intent | None:
     return next((each for n, each in enumerate(INTENTS, 1) if said in (str(n), *spellings(each))), None)
 
 
-def _best(entries: Iterable[Entry], text: str) -> Entry | None:
-    return max((each for each in entries if each.named_in(text)), key=lambda each: each.named_in(text), default=None)
+def _best(terms: Iterable[Term], text: str) -> Term | None:
+    return max((term for term in terms if term.named_in(text)), key=lambda term: term.named_in(text), default=None)
 
 
 class Intake:
@@ -95,7 +95,7 @@ class Intake:
         best = [intent for intent, score in scores.items() if score and score == max(scores.values())]
         return best[0] if len(best) == 1 else None
 
-    def feature(self, ticket: Ticket) -> Entry | None:
+    def feature(self, ticket: Ticket) -> Term | None:
         return next(
             (
                 each
@@ -119,7 +119,7 @@ class Intake:
                     if field == "product"
                     else [each for features in self.products.values() for each in features]
                 )
-                setattr(ticket, field, entry.name if (entry := _best(known, value)) else value)
+                setattr(ticket, field, term.name if (term := _best(known, value)) else value)
                 if field == "product" and "feature" not in ticket.confirmed and not self.feature(ticket):
                     ticket.feature = None
             elif field in ("description", "customer"):
@@ -162,7 +162,7 @@ class Intake:
         if not ticket.customer and (customer := _CUSTOMER.search(prose)):
             ticket.customer = customer[1] or customer[2]
         ticket.intent = ticket.intent or self.intent_of(prose)
-        ticket.product = ticket.product or ((entry := _best(self.products, prose)) and entry.name) or None
+        ticket.product = ticket.product or ((term := _best(self.products, prose)) and term.name) or None
         owners = {
             each: product.name
             for product, features in self.products.items()

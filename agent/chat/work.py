@@ -166,9 +166,7 @@ class Work:
         early = ticket.intent == "assign responsibility" and not both_sides and self.candidates() and not last
         if result and result.path == "atv" and result.conclusion not in ticket.rejected and not early:
             return self._propose(result)
-        made = [
-            step for step in case.trace.run.steps[before:] if step.tool and not (step.model_extra or {}).get("refused")
-        ]
+        made = [step for step in case.trace.run.steps[before:] if step.tool and not step.refused]
         return self.report(made[-1]) if made else None
 
     def _by_rule(self) -> str:

@@ -4,9 +4,23 @@ import hashlib
 import json
 from collections.abc import Iterator
 from datetime import datetime
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, NotRequired, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ModelWrapValidatorHandler,
+    StrictBool,
+    StrictInt,
+    StrictStr,
+    ValidationError,
+    model_validator,
+    with_config,
+)
+from typing_extensions import TypedDict
 
 from skill_store.text.times import Time
 
@@ -59,6 +73,20 @@ class Record(BaseModel):
         return self.model_dump(mode="json", exclude_unset=True, **options)
 
 
+@with_config(extra="allow", strict=True)
+class ApprovalNote(TypedDict):
+    """A request, with its call; or the decision on it, with the reason."""
+
+    id: str
+    status: Literal["pending", "approved", "refused"]
+    tool: NotRequired[str]
+    args: NotRequired[dict[str, Any]]
+    reason: NotRequired[str | None]
+
+
+_LIVE_FACTS = frozenset({"approval", "writes", "refused", "instead_of", "layer", "rests_on", "asks_for"})
+
+
 class Step(Record):
     """One thought, call and observation, or a later turn of the person asking."""
 
@@ -72,12 +100,34 @@ class Step(Record):
     actor: str | None = None
     tokens: int | None = None
     cost: float | None = None
+    approval: ApprovalNote | None = None
+    writes: StrictBool = False
+    """The call was made live, as one that needs approval."""
+    refused: StrictBool = False
+    """The guard stopped the call, so it was never made."""
+    instead_of: StrictStr | None = None
+    """The tool that failed, where this call is to its fallback."""
+    layer: StrictStr | None = None
+    """Its action's, unless that is live data."""
+    rests_on: list[StrictInt] | None = None
+    """The numbers of the steps that a model's conclusion cites."""
+    asks_for: list[StrictStr] | StrictStr | None = None
 
-    @model_validator(mode="after")
-    def _is_something(self) -> Self:
-        if not self.tool and (self.args or not self.model_fields_set & {"thought", "user", "actor"}):
+    @model_validator(mode="wrap")
+    @classmethod
+    def _checked(cls, data: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
+        try:
+            step = validate(data)
+        except ValidationError as error:
+            # Another agent may mean something else by these names. Its values are kept, as any unknown field's are.
+            names = _LIVE_FACTS.intersection(problem["loc"][0] for problem in error.errors() if problem["loc"])
+            if not names:
+                raise
+            step = validate({name: value for name, value in data.items() if name not in names})
+            step.__pydantic_extra__ = (step.model_extra or {}) | {name: data[name] for name in names}
+        if not step.tool and (step.args or not step.model_fields_set & {"thought", "user", "actor"}):
             raise ValueError("a step needs `tool`, `thought` or `user`")
-        return self
+        return step
 
     @property
     def answered(self) -> bool:

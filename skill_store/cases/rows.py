@@ -60,13 +60,12 @@ def _counts(steps: Sequence[Step]) -> Row:
     counts: Row = dict.fromkeys(COUNTS, 0)
     failed = []
     for step in steps:
-        extra = step.model_extra or {}
         counts["tokens"] += min(step.tokens or 0, 2**40)
-        counts["asks"] += "asks_for" in extra
-        if not step.tool or extra.get("refused"):
+        counts["asks"] += step.asks_for is not None
+        if not step.tool or step.refused:
             continue
         counts["calls"] += 1
-        counts["retries"] += "instead_of" in extra or (step.tool, step.args) in failed
+        counts["retries"] += bool(step.instead_of) or (step.tool, step.args) in failed
         if step.error:
             failed.append((step.tool, step.args))
             counts["timeouts"] += bool(_TIMEOUT.search(str(step.error)))
@@ -76,7 +75,7 @@ def _counts(steps: Sequence[Step]) -> Row:
                 isinstance(step.output, str) and bool(_JSON.match(step.output)) and parsed(step.output) is step.output
             )
             if (
-                extra.get("layer") == "knowledge"
+                step.layer == "knowledge"
                 and isinstance(step.output, dict)
                 and type(step.output.get("confidence")) is float
             ):

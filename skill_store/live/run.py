@@ -50,9 +50,8 @@ class LiveRun:
 
     def _remember(self, step: Step) -> None:
         assert step.tool
-        extra = step.model_extra or {}
-        if not extra.get("refused"):
-            for tool in filter(None, (step.tool, extra.get("instead_of"))):
+        if not step.refused:
+            for tool in filter(None, (step.tool, step.instead_of)):
                 self._made[self._writes, self.key(Call(tool, step.args))] = step
             self._writes += self.writes(Call(step.tool, step.args))
 
@@ -90,8 +89,7 @@ class LiveRun:
     def make(self, call: Call, actor: str, approved: bool = False, **notes: Any) -> Step:
         """Make a call, or its fallback, and record what came of it. Raises NeedsApproval or LimitReached."""
         step = self._attempt(call, actor, approved, notes)
-        action = self.guard.action(call.tool)
-        refused = (step.model_extra or {}).get("refused")
+        action, refused = self.guard.action(call.tool), step.refused
         # A write that failed may have taken effect all the same, so only reads fall back.
         if (
             step.error

@@ -51,10 +51,7 @@ def shadow(drafts: Sequence[Skill], trace: Trace, guard: Guard) -> int:
     """Store what the drafts would need to be judged on this case, and give the number of calls made."""
     case = trace.case
     known = [*case.recorded, *case.calls(), *trace.run.steps]
-    if any(
-        step.tool and guard.needs_approval(Call(step.tool, step.args)) and not (step.model_extra or {}).get("refused")
-        for step in known
-    ):
+    if any(step.tool and guard.needs_approval(Call(step.tool, step.args)) and not step.refused for step in known):
         return 0  # after what may have been a write, a read may no longer show the fault
     tools = _ShadowTools(trace, guard, known)
     with suppress(LimitReached):

@@ -79,7 +79,7 @@ def replay(
     workspace = Workspace()
     skills = Dispatcher([_skill(workspace, skill)]) if skill else dispatcher(workspace.catalog, workspace.settings)
     if case_id:
-        from replay.audit import audit_case
+        from replay.audit.runs import audit_case
         from skill_store.story.evidence import evidence
         from skillway.render.cases import replay_lines
 

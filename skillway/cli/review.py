@@ -66,7 +66,7 @@ def report(
     """Write a case's timeline as one HTML file."""
     import re
 
-    from replay.timeline import timeline
+    from replay.audit.timeline import timeline
     from skill_store.text.files import write_text
     from skillway.site.render import case_report
 

@@ -32,7 +32,7 @@ def list_(as_json: Json = False) -> None:
 @skills.command()
 def show(reference: Reference, as_json: Json = False) -> None:
     """Show a skill, its gate report, and a real example of each branch's evidence."""
-    from replay.examples import branch_examples
+    from skillway.render.examples import branch_examples
     from skillway.render.reports import gate_lines, lineage_lines
 
     workspace = Workspace()

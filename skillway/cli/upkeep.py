@@ -14,7 +14,7 @@ app = group()
 @app.command()
 def verify() -> None:
     """Check the stores, the hash chains and the catalog. The exit status is 1 if anything is wrong."""
-    from replay.verify import verify
+    from skill_store.storage.verify import verify
 
     workspace, found = Workspace(), 0
     with workspace.workers() as workers:

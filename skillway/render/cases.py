@@ -24,11 +24,8 @@ def _step_lines(number: int, step: Step, full: bool) -> Iterator[str]:
     lines = [
         f"{label}: {_output(text, full)}" for label, text in (("user", step.user), ("thought", step.thought)) if text
     ]
-    lines += [
-        f"{name}: {_output(held, full)}"
-        for name, held in (step.model_extra or {}).items()
-        if name in ("approval", "note")
-    ]
+    notes = {"approval": step.approval, "note": (step.model_extra or {}).get("note")}
+    lines += [f"{name}: {_output(note, full)}" for name, note in notes.items() if note]
     if step.error and not step.tool:
         lines.append(f"error: {step.error}")
     if step.tool:

@@ -9,7 +9,7 @@ from markupsafe import Markup
 from evolve.job import last_nights
 from evolve.labelling import worth_labelling
 from evolve.verdicts.causes import vocabulary
-from replay.timeline import timeline
+from replay.audit.timeline import timeline
 from skill_store.cases.search import find_cases
 from skill_store.catalog.catalog import DRAFTS
 from skill_store.catalog.diff import version_diff

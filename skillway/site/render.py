@@ -9,7 +9,8 @@ from urllib.parse import quote
 from jinja2 import Environment, FileSystemLoader
 from markupsafe import Markup, escape
 
-from replay.timeline import Timeline
+from replay.audit.timeline import Timeline
+from skillway.site.observations import observation
 
 HERE = Path(__file__).parent
 _TONES = {
@@ -44,6 +45,7 @@ templates = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
+templates.globals.update(observation=observation)
 templates.filters.update(
     when=_when, fields=_fields, spans=_spans, badge=_badge, case_url=lambda case: f"/case?id={quote(case, safe='')}"
 )

@@ -164,9 +164,7 @@ def test_a_sensitive_call_waits_across_a_restart_and_is_made_once_with_its_real_
     assert (result["case"], result["conclusion"]) == (paused.case, {"cause": "stuck_session"})
     assert "already decided" in cli("approvals", "approve", paused.approval, status=1).stderr
     assert [each["args"] for each in made() if each["tool"] == "wipe"] == [{"session": "Zq81kPw02mXv7"}]
-    decisions = [
-        (step.actor, step.approval["status"]) for step in run_of(desk, paused).steps if "approval" in step.model_extra
-    ]
+    decisions = [(step.actor, step.approval["status"]) for step in run_of(desk, paused).steps if step.approval]
     assert decisions == [("tester", "pending"), ("tester", "approved")]
     assert "Zq81kPw02mXv7" not in "".join(server.prompts) + desk.store.case(paused.case).model_dump_json()
     assert desk.state.run("SELECT paused FROM approvals")[0][0] is None

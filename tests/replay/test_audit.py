@@ -2,6 +2,8 @@ import pytest
 
 from agent.agent import Agent
 from skill_store import Skillway
+from skill_store.cases.model import Step
+from skill_store.cases.rows import link, step_rows
 from skill_store.storage.investigations import Investigations
 from skillway.sandbox.history import question
 from skillway.sandbox.tools import READS
@@ -62,3 +64,23 @@ def test_an_interrupted_run_or_one_without_outputs_is_shown_as_such_and_blocks_n
     assert all(part in page for part in ("This run is interrupted", "&lt;b&gt;q", "<style>"))
     assert not any(part in page for part in ("href=", "src="))
     assert Investigations(workspace).listed() == []
+
+
+@pytest.mark.parametrize(
+    "facts",
+    [
+        {"writes": True, "refused": False, "instead_of": "a", "layer": "source", "rests_on": [1], "asks_for": "more"},
+        {"approval": {"id": "1", "status": "approved", "reason": None, "more": [1]}},
+        {"approval": "by mail", "writes": 1, "refused": "no", "layer": 7, "rests_on": ["1"], "asks_for": [{}]},
+        {"approval": {"id": 1, "status": "approved"}, "instead_of": 2, "rests_on": [True]},
+    ],
+)
+def test_a_step_keeps_its_hash_whatever_it_holds_under_the_names_of_live_facts(facts):
+    given = {"tool": "look", "args": {}, "output": 1, **facts}
+    assert step_rows("run", [Step.model_validate(given)])[0]["hash"] == link("", given)
+
+
+def test_another_agents_use_of_those_names_is_no_live_fact():
+    step = Step(tool="look", approval="by mail", writes=3, layer="source")
+    assert (step.approval, step.writes, step.layer) == (None, False, "source")
+    assert step.model_extra == {"approval": "by mail", "writes": 3}

@@ -17,9 +17,9 @@ from bench.kills import storm
 from evolve.job import evolve
 from replay.recorded import Recording
 from replay.submit import dispatcher
-from replay.verify import verify
 from skill_store import Skillway
 from skill_store.cases.labels import add_verdict
+from skill_store.storage.verify import verify
 from skill_store.text.times import now
 from skill_store.workspace import Workspace
 from skillway.sandbox.history import history, question

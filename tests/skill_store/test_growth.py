@@ -2,10 +2,10 @@
 
 import pytest
 
-from replay.verify import verify
 from skill_store import Skillway
 from skill_store.importers.formats import Reader
 from skill_store.importers.importing import store_cases
+from skill_store.storage.verify import verify
 from tests.support import write_lines
 
 

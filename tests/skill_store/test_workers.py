@@ -16,12 +16,12 @@ from bench.synthetic import lines
 from evolve.job import evolve
 from replay.files import replay_file
 from replay.submit import dispatcher
-from replay.verify import verify
 from skill_store.concurrency import workers
 from skill_store.concurrency.workers import ALONE, Workers
 from skill_store.errors import SkillwayError
 from skill_store.importers.formats import Reader
 from skill_store.importers.importing import store_cases
+from skill_store.storage.verify import verify
 from skill_store.workspace import Workspace
 from tests.support import AS_OF, END, free_port
 

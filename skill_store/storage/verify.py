@@ -5,7 +5,7 @@ from itertools import chain
 
 import zstandard
 
-from replay.audit import broken_chains
+from skill_store.cases.chains import broken_chains
 from skill_store.cases.lookup import CHAINS, SELECT
 from skill_store.cases.rows import Stored, unpack
 from skill_store.concurrency.workers import ALONE, Workers
@@ -14,15 +14,15 @@ from skill_store.workspace import Workspace
 
 
 def _damage(batch: list[tuple[str, Stored]]) -> list[str]:
-    found = []
+    problems = []
     for case_id, rows in batch:
-        found += [f"case {case_id}, run {run}: {problem}" for run, problem in broken_chains(rows).items()]
+        problems += [f"case {case_id}, run {run}: {problem}" for run, problem in broken_chains(rows).items()]
         try:
             for (block,) in rows["recorded"]:
                 unpack(block)
         except (zstandard.ZstdError, ValueError):
-            found.append(f"case {case_id}: its recorded calls are unreadable")
-    return found
+            problems.append(f"case {case_id}: its recorded calls are unreadable")
+    return problems
 
 
 def _cases(workspace: Workspace, workers: Workers) -> Iterator[str]:
@@ -44,7 +44,9 @@ def _catalog(workspace: Workspace) -> Iterator[str]:
     catalog = workspace.catalog
     for entry in catalog.entries():
         versions = catalog.versions(entry.name)
-        if [each.digest for each in versions if each.status == "active"] != [entry.active] * bool(entry.active):
+        if [version.digest for version in versions if version.status == "active"] != [entry.active] * bool(
+            entry.active
+        ):
             yield f"skill {entry.name}: its active version is not the one that its history has"
         for version in versions:
             try:
