@@ -124,11 +124,11 @@ def wordings_of(causes: list[Cause], names: Collection[str]) -> dict[str, str]:
     return found
 
 
-def apply(workspace: Workspace) -> int:
+def apply(workspace: Workspace, anew: bool = False) -> int:
     """Bring cases in line with the confirmed vocabulary. While that stays the same, only new prose is read."""
     if not (stored := Wordings(workspace).stored()):
         return 0
-    done = Wordings(workspace).read_up_to(digest(stored))
+    done = None if anew else Wordings(workspace).read_up_to(digest(stored))
     ids, latest = _with_prose(workspace, done is not None, done or 0)
     entries: list[tuple[str, Rows]] = []
     for case, said, prose in _read(workspace, ids):

@@ -4,61 +4,152 @@ import json
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from enum import IntEnum
 
+from evolve.verdicts.links import Link, links
 from skill_store.cases.store import Store
+from skill_store.errors import Conflict, NotFound
 
-_NUMBER = re.compile(r"[a-z]+[-_]?\d+|(?:#|(?:ticket|issue|case|工单号?)[\s:#]*(?:no\.?\s*)?)(\d+)")
+_NUMBER = re.compile(
+    r"(?:(?P<key>[a-z]+[-_]?\d+)|(?:(?P<word>(?<![a-z])(?:ticket|issue|case|incident)|工单)号?[\s:#]*(?:no\.?\s*)?|#)"
+    r"(?P<number>\d+))(?![a-z\d]|[.-]\d)"
+)
+_COMPARED = re.compile(
+    r"(\b((un)?like|(similar|(un)?related|compared) to|same( \w+)? as|dup(licate|e)? of|not|than|after|since)"
+    r"|类似于?|不是)\W*((in|the|ticket|issue|case)\W+)*$"
+)
+_A_TICKET = re.compile(r"ticket|工单")
+_OWN_TICKET = re.compile(r"(?i)(.*(ticket|工单)|(.*\.)?(issue|case|incident))[\W_]*(id|key|no|number|ref|号)?")
+_ANOTHER_TICKET = re.compile(r"(?i)related|parent|previous|duplicate|similar|linked")
+_TRACES = """
+    SELECT case_id, CASE WHEN coalesce(dated, true) THEN time END AS time, body->'attributes' AS attributes,
+           concat_ws(' | ', question, turns) AS text, label
+    FROM store.cases
+    LEFT JOIN (SELECT case_id, string_agg(body->>'user', ' | ') AS turns FROM store.steps
+               WHERE tenant = $1 AND NOT contains(run_id, '/') AND contains(body, '"user":') GROUP BY ALL)
+         USING (case_id)
+    LEFT JOIN (SELECT case_id, arg_max(value, seq) AS label FROM store.verdicts
+               WHERE tenant = $1 AND kind = 'expert' AND source NOT IN ('sheet', 'vocabulary') GROUP BY ALL)
+         USING (case_id)
+    WHERE tenant = $1 ORDER BY store.cases.time, case_id"""
 
 
 def key_of(value: object) -> str:
     return unicodedata.normalize("NFKC", str(value)).strip().lstrip("#").casefold()
 
 
+@dataclass(frozen=True)
+class Trace:
+    id: str
+    time: datetime | None
+    """None where its source gave none."""
+    attributes: dict[str, str]
+    mentions: list[re.Match[str]]
+    label: str | None
+    """The conclusion that it has from elsewhere than a sheet."""
+    links: list[Link]
+
+
+class By(IntEnum):
+    """How a trace names a ticket, the surest first."""
+
+    PERSON = 0
+    LINK = 1
+    """One that was made before."""
+    ID = 2
+    ATTRIBUTE = 3
+    TEXT = 4
+
+
+@dataclass(frozen=True)
+class Match:
+    trace: Trace
+    key: str
+    by: By
+    doubt: str | None = None
+
+
 @dataclass
 class Join:
-    cases: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
-    """Each ticket's traces, earliest first."""
+    matches: dict[str, list[Match]] = field(default_factory=lambda: defaultdict(list))
+    """By ticket, the earliest trace first."""
     ambiguous: dict[str, list[str]] = field(default_factory=dict)
-    """Traces whose text names several tickets."""
+    """Traces that name several tickets."""
+
+    def size(self) -> tuple[int, int]:
+        """How many tickets have a trace beyond doubt, and how many have any."""
+        return sum(any(not match.doubt for match in own) for own in self.matches.values()), len(self.matches)
+
+
+def _mentioned(trace: Trace, heading: str) -> Iterator[Match]:
+    """A number is a ticket's where it is called one, or called what the sheet's heading calls it."""
+    for found in trace.mentions:
+        before, word = found.string[: found.start()][-40:], found["word"]
+        is_named = found["key"] or (word and (_A_TICKET.match(word) or word in key_of(heading)))
+        quoted = " ".join([*before.split()[-2:], found[0]]).strip(".| ")
+        doubt = None if is_named and not _COMPARED.search(before) else f"its text says only {quoted!r}"
+        yield Match(trace, found["key"] or found["number"], By.TEXT, doubt)
 
 
 class Traces:
     """What every stored trace could be joined on."""
 
-    def __init__(self, store: Store) -> None:
-        rows = store.query(
-            """SELECT case_id, body->'attributes' AS attributes, concat_ws(' ', question, turns) AS text
-               FROM store.cases LEFT JOIN (SELECT case_id, string_agg(body->>'user', ' ') AS turns FROM store.steps
-                                           WHERE tenant = $1 AND NOT contains(run_id, '/') AND contains(body, '"user":')
-                                           GROUP BY ALL) USING (case_id)
-               WHERE tenant = $1 ORDER BY time, case_id""",
-            store.tenant,
-        )
-        self._traces = [
-            (
+    def __init__(self, store: Store, chosen: Mapping[str, str]) -> None:
+        self._chosen = chosen
+        made = defaultdict(list)
+        for link in links(store):
+            made[link.case].append(link)
+        self.by_id = {
+            row["case_id"]: Trace(
                 row["case_id"],
+                row["time"] and row["time"].replace(tzinfo=UTC),
                 {name: key_of(value) for name, value in json.loads(row["attributes"] or "{}").items()},
-                {found[1] or found[0] for found in _NUMBER.finditer(key_of(f". {row['text']}"))},
+                list(_NUMBER.finditer(key_of(f". {row['text']}"))),
+                row["label"],
+                made[row["case_id"]],
             )
-            for row in rows
-        ]
+            for row in store.query(_TRACES, store.tenant)
+        }
+        for case_id, ticket in chosen.items():
+            if case_id not in self.by_id:
+                raise NotFound(f"There is no case {case_id!r}. `skillway cases list` shows what is stored.")
+            if any(link.linked and link.ticket not in ("", key_of(ticket)) for link in made[case_id]):
+                raise Conflict(f"{case_id} is linked to another ticket. First:  skillway links undo {case_id}")
 
-    def join(self, cells: Sequence[str]) -> Join:
-        keys = set(map(key_of, cells)) - {""}
-        # A count or a duration may equal a ticket's number by chance, so an attribute must match more often than not.
-        held = Counter(name for _, attributes, _ in self._traces for name in attributes)
-        hits = Counter(name for _, attributes, _ in self._traces for name in attributes if attributes[name] in keys)
-        named = {name for name in hits if hits[name] > held[name] / 2 or re.search("(?i)ticket|issue|case|工单", name)}
-        joined = Join()
-        for case_id, attributes, numbers in self._traces:
-            tagged = {key for name, key in attributes.items() if name in named or not key.isdigit()}
-            # A trace that is tagged with a ticket which the sheet lacks only mentions the others.
-            mentioned = set() if named & attributes.keys() else numbers
-            found = sorted({key_of(case_id)} & keys or tagged & keys or mentioned & keys)
-            if len(found) == 1:
-                joined.cases[found[0]].append(case_id)
-            elif found:
-                joined.ambiguous[case_id] = found
+    def join(self, heading: str, cells: Sequence[str]) -> Join:
+        keys, traces, joined = set(map(key_of, cells)) - {""}, self.by_id.values(), Join()
+        held = Counter(name for trace in traces for name in trace.attributes)
+        hits = Counter(name for trace in traces for name, key in trace.attributes.items() if key in keys)
+        others = set(filter(_ANOTHER_TICKET.search, held))
+        tags = {name for name in held if _OWN_TICKET.fullmatch(name) or key_of(name) == key_of(heading)} - others
+        tags = {name for name in tags if hits[name] or _A_TICKET.search(key_of(name))}
+
+        def named_by(trace: Trace) -> Iterator[Match]:
+            if trace.id in self._chosen:
+                yield Match(trace, key_of(self._chosen[trace.id]), By.PERSON)
+                return
+            yield from (Match(trace, link.ticket, By.LINK) for link in trace.links if link.linked)
+            yield Match(trace, key_of(trace.id), By.ID)
+            for name, key in trace.attributes.items():
+                if name in tags or not (key.isdigit() or name in others):
+                    yield Match(trace, key, By.ATTRIBUTE)
+                elif hits[name] > held[name] / 2 or name in others:  # a count may equal a ticket's number by chance
+                    yield Match(trace, key, By.ATTRIBUTE, f"only its attribute {name!r} has this number")
+            if not tags & trace.attributes.keys():  # with a tag for a ticket that the sheet lacks, it only cites these
+                yield from _mentioned(trace, heading)
+
+        for trace in traces:
+            matches = [match for match in named_by(trace) if match.key in keys]
+            sure = [match for match in matches if not match.doubt]
+            surest = min((match.by for match in sure), default=None)
+            rivals = [match for match in matches if match.by == surest] or matches
+            best = {match.key: match for match in sorted(rivals, key=lambda match: not match.doubt)}
+            if sure and len(best) > 1:
+                joined.ambiguous[trace.id] = sorted(best)
+                continue
+            for match in best.values():
+                joined.matches[match.key].append(match)
         return joined

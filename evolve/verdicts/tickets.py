@@ -1,14 +1,17 @@
 """Verdicts from a sheet of tickets. `plan` reads and matches, and changes nothing; `store` carries the plan out."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from evolve.verdicts.join import Join, Traces, key_of
-from skill_store.cases.model import Case, Step, Verdict
-from skill_store.cases.rows import Rows, case_row, case_rows, verdict_row
+from evolve.verdicts.doubts import is_barred, is_linked, weighed
+from evolve.verdicts.join import Join, Match, Traces, key_of
+from evolve.verdicts.links import SHEET, Link, linking
+from skill_store.cases.model import Verdict
+from skill_store.cases.rows import Rows
 from skill_store.errors import SkillwayError, suggest
 from skill_store.text.sheets import Sheet, read_sheets
 from skill_store.text.times import parse_time
@@ -30,7 +33,21 @@ class Ticket:
     said: str
     remedy: str
     closed: datetime | None
-    cases: list[str]
+    matches: list[Match]
+
+    @property
+    def linked(self) -> list[Match]:
+        """The traces that make its case, the one whose id that has first."""
+        sure = [match for match in self.matches if not match.doubt]
+        mains = {link.main for match in self.matches if is_linked(match) for link in match.trace.links if link.linked}
+        # A link whose ticket was not recorded may be another's, or wrong. It is left as it is until a person decides.
+        if len(mains) > 1 or mains - {match.trace.id for match in sure}:
+            return []
+        return sorted(sure, key=lambda match: match.trace.id not in mains)
+
+    @property
+    def cases(self) -> list[str]:
+        return [match.trace.id for match in self.linked]
 
 
 @dataclass
@@ -61,22 +78,22 @@ def _joined(sheet: Sheet, traces: Traces, on: str | None) -> tuple[int, Join]:
     given = _column(sheet, on, "(?!)", "--on")
     columns = {place: [row[place] for row in sheet.rows.values()] for place in range(len(sheet.headings))}
     joins = {
-        place: traces.join(cells)
+        place: traces.join(sheet.headings[place], cells)
         for place, cells in columns.items()
         if (place == given if on else len(set(cells) - {""}) > 0.8 * sum(map(bool, cells)))
     }
-    ranked = sorted(joins, key=lambda place: -len(joins[place].cases))
-    if not ranked or not joins[ranked[0]].cases:
+    ranked = sorted(joins, key=lambda place: joins[place].size(), reverse=True)
+    if not ranked or not joins[ranked[0]].matches:
         raise SkillwayError(
             f"No column of {sheet.name} matches a case id, a trace attribute or a ticket number in a stored case. "
             f"Import the traces first, or name the column with --on."
         )
 
-    def by_row(place: int) -> list[list[str] | None]:
-        return [joins[place].cases.get(key_of(cell)) for cell in columns[place]]
+    def by_row(place: int) -> list[list[str]]:
+        return [[match.trace.id for match in joins[place].matches.get(key_of(cell), ())] for cell in columns[place]]
 
     for rival in ranked[1:2]:
-        if len(joins[rival].cases) == len(joins[ranked[0]].cases) and by_row(rival) != by_row(ranked[0]):
+        if joins[rival].size() == joins[ranked[0]].size() and by_row(rival) != by_row(ranked[0]):
             names = f"{sheet.headings[ranked[0]]!r} and {sheet.headings[rival]!r}"
             raise SkillwayError(f"In {sheet.name}, {names} match as many cases, but not alike. Choose one with --on.")
     return ranked[0], joins[ranked[0]]
@@ -111,16 +128,26 @@ def _plan(sheet: Sheet, traces: Traces, on: str | None, verdict: str | None, clo
     telling = [max(dates, key=lambda date: int(date[place])) for place in (1, 2) if dates]
     for number, (name, text, fix, time) in rows.items():
         try:
-            cases = join.cases.get(key_of(name), [])
-            plan.tickets.append(Ticket(number, name, text or fix, fix, _time(time, telling), cases))
+            plan.tickets.append(Ticket(number, name, text or fix, fix, _time(time, telling), []))
         except ValueError as error:
             plan.problems.append(f"{sheet.name}, row {number}: {error}")
+    # A ticket that was reopened has several rows, and its traces may be as late as the last.
+    closings = sorted((ticket.closed, key_of(ticket.key)) for ticket in plan.tickets if ticket.closed)
+    last_closed = {name: time for time, name in closings}
+    for place, ticket in enumerate(plan.tickets):
+        if matches := join.matches.get(name := key_of(ticket.key)):
+            plan.tickets[place] = replace(ticket, matches=weighed(matches, last_closed.get(name)))
     return plan
 
 
-def plan(workspace: Workspace, path: Path, on: str | None, verdict: str | None, closed: str | None) -> list[Plan]:
-    """One for each sheet of the file. A sheet that holds no tickets is an error only if none does."""
-    traces, plans, errors = Traces(workspace.store), [], []
+def plan(
+    workspace: Workspace, path: Path, on: str | None, verdict: str | None, closed: str | None, chosen: Mapping[str, str]
+) -> list[Plan]:
+    """One for each sheet of the file. A sheet that holds no tickets is an error only if none does.
+
+    `chosen` has the ticket of each case that a person links by hand.
+    """
+    traces, plans, errors = Traces(workspace.store, chosen), [], []
     for sheet in read_sheets(path):
         try:
             plans.append(_plan(sheet, traces, on, verdict, closed))
@@ -128,21 +155,17 @@ def plan(workspace: Workspace, path: Path, on: str | None, verdict: str | None, 
             errors.append(str(error))
     if not plans:
         raise SkillwayError(f"{path}: {' '.join(errors) or 'it has no rows'}")
+    linked = {case for each in plans for ticket in each.tickets for case in ticket.cases}
+    errors += (f"no row has ticket {key!r}, for {case}" for case, key in chosen.items() if case not in linked)
     return plans + [Plan("", {}, problems=errors)] * bool(errors)
 
 
-def _taken_in(main: Case, part: Case) -> Rows:
-    """A later trace's runs, as runs of the ticket's first. Its question becomes their first turn."""
-    runs = [
-        run.model_copy(update={"id": f"{part.id}/{run.id}", "steps": [Step(user=part.question), *run.steps]})
-        for run in part.runs
-        if "/" not in str(run.id)
-    ]
-    main.pseudonyms = sorted({*main.pseudonyms, *part.pseudonyms})
-    labels = [each for each in part.verdicts if each.kind == "expert" and each.source == "person"]
-    return case_rows(
-        Case(id=main.id, question=main.question, time=main.time, runs=runs, recorded=part.recorded, verdicts=labels)
-    )
+def doubtful(plans: Sequence[Plan]) -> dict[str, str]:
+    """Each case that is in doubt for one ticket only, and whose link nobody has undone; with that ticket."""
+    matches = [match for each in plans for ticket in each.tickets for match in ticket.matches]
+    named = Counter(case for case, _ in {(match.trace.id, match.key) for match in matches})
+    in_doubt = (match for match in matches if match.doubt and not is_barred(match))
+    return {match.trace.id: match.key for match in in_doubt if named[match.trace.id] == 1}
 
 
 def store(workspace: Workspace, tickets: Sequence[Ticket], author: str) -> None:
@@ -150,23 +173,13 @@ def store(workspace: Workspace, tickets: Sequence[Ticket], author: str) -> None:
     cases = {case.id: case for case in workspace.store.load(ids)}
     entries: list[tuple[str, Rows]] = []
     for ticket in (each for each in tickets if each.cases):
-        main, *parts = (cases[each] for each in ticket.cases)
-        for part in parts:
-            entries += [
-                (main.id, _taken_in(main, part)),
-                (part.id, {"cases": [case_row(part) | {"merged_into": main.id}]}),
-            ]
-        redactor = workspace.redactor(main.pseudonyms)
-        said, remedy = redactor.redact([ticket.said, ticket.remedy])
-        main.pseudonyms = sorted(redactor.pseudonyms)
-        if remedy:
-            main.remedy = remedy
-        verdict = Verdict(kind="expert", value=said, source="sheet", author=author, time=ticket.closed)
-        news = [verdict_row(verdict)] if said and not _stands(main, verdict) else []
-        entries.append((main.id, {"cases": [case_row(main)], "verdicts": news}))
+        for match in ticket.linked:
+            known = next((link for link in match.trace.links if link.linked), None)
+            if not (known and known.ticket):
+                remedy = known.remedy if known else cases[match.trace.id].remedy
+                link = Link(match.trace.id, key_of(ticket.key), remedy=remedy)
+                entries.append((link.case, {"links": [link.row(author)]}))
+        said = Verdict(kind="expert", value=ticket.said, source=SHEET, author=author, time=ticket.closed)
+        traces = [cases[each] for each in ticket.cases]
+        entries += linking(workspace, traces, said if said.value else None, ticket.remedy)
     workspace.inbox.append(entries)
-
-
-def _stands(case: Case, verdict: Verdict) -> bool:
-    last = next((each for each in reversed(case.verdicts) if each.source == "sheet"), None)
-    return bool(last and (last.value, last.time) == (verdict.value, verdict.time))

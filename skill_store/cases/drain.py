@@ -128,7 +128,7 @@ def _merged(table: str, old: Row, new: Row) -> Row:
         return {**old, "calls": len(calls), "block": pack(list(calls.values()))}
     if table == "runs" and new["length"] >= old["length"]:
         return {**new, "seq": old["seq"]}
-    return new if table == "verdicts" or (table == "steps" and new.get("rebuilt")) else old
+    return new if table in ("verdicts", "links") or (table == "steps" and new.get("rebuilt")) else old
 
 
 def _store(

@@ -113,7 +113,8 @@ def verdict_row(verdict: Verdict) -> Row:
 
 def case_row(case: Case) -> Row:
     body = case.data(include={"inputs", "also", "attributes", "remedy", "pseudonyms", *(case.model_extra or ())})
-    return {"time": stamp(case.time or now()), "question": case.question, "body": _text(body), "merged_into": None}
+    when = {"time": stamp(case.time or now()), "dated": bool(case.time)}
+    return {**when, "question": case.question, "body": _text(body), "merged_into": None}
 
 
 def case_rows(case: Case) -> Rows:

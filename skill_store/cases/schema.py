@@ -18,12 +18,17 @@ MIGRATIONS = [
     CREATE TABLE store.verdicts (tenant TEXT, case_id TEXT, seq BIGINT, key TEXT, kind TEXT, run_id TEXT, value TEXT,
                                  source TEXT, author TEXT, time TIMESTAMP, cause TEXT);
     """,
+    """
+    ALTER TABLE store.cases ADD COLUMN dated BOOLEAN;
+    CREATE TABLE store.links (tenant TEXT, case_id TEXT, seq BIGINT, ticket TEXT, linked BOOLEAN, remedy TEXT,
+                              author TEXT, time TIMESTAMP);
+    """,
 ]
 
 # Each table's columns after tenant, case_id and seq, with their types on the way in.
 COUNTS = ("calls", "answered", "failed", "retries", "timeouts", "unparsed", "tokens", "searches", "hits", "asks")
 COLUMNS = {
-    "cases": {"time": "TIMESTAMP", "question": "TEXT", "body": "TEXT", "merged_into": "TEXT"},
+    "cases": {"time": "TIMESTAMP", "question": "TEXT", "body": "TEXT", "merged_into": "TEXT", "dated": "BOOLEAN"},
     "runs": {"run_id": "TEXT", "status": "TEXT", "length": "INTEGER"}
     | dict.fromkeys(["head", "body", "path", "conclusion"], "TEXT")
     | dict.fromkeys(COUNTS, "BIGINT")
@@ -32,9 +37,17 @@ COLUMNS = {
     "recorded": {"calls": "INTEGER", "block": "TEXT"},
     "verdicts": dict.fromkeys(["key", "kind", "run_id", "value", "source", "author"], "TEXT")
     | {"time": "TIMESTAMP", "cause": "TEXT"},
+    "links": {"ticket": "TEXT", "linked": "BOOLEAN", "remedy": "TEXT", "author": "TEXT", "time": "TIMESTAMP"},
 }
 # What identifies a row within its case.
-KEYS = {"cases": [], "runs": ["run_id"], "steps": ["run_id", "n"], "recorded": [], "verdicts": ["key"]}
+KEYS = {
+    "cases": [],
+    "runs": ["run_id"],
+    "steps": ["run_id", "n"],
+    "recorded": [],
+    "verdicts": ["key"],
+    "links": ["ticket"],
+}
 LISTED = """SELECT unnest(from_json($2, '["TEXT"]'))"""
 """The ids in a query's second parameter. As JSON they reach DuckDB far sooner than as a Python list."""
 

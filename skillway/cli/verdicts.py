@@ -1,17 +1,23 @@
-"""Commands for verdicts in bulk: tickets, causes, funnel."""
+"""Commands for verdicts in bulk: tickets, links, causes, funnel."""
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from skill_store.errors import NotFound
 from skill_store.workspace import Workspace, current_user
-from skillway.cli.common import Json, group, say, say_json, say_table, warn
+from skillway.cli.common import Json, group, pairs, say, say_json, say_table, warn
+
+if TYPE_CHECKING:
+    from evolve.verdicts.tickets import Plan
 
 app = group()
 causes = group("Group and confirm the causes that verdicts in prose name.")
 app.add_typer(causes, name="causes")
+links = group("List and undo the links from traces to tickets.")
+app.add_typer(links, name="links")
 MAX_ROWS_SHOWN = 20
 
 
@@ -33,20 +39,42 @@ def funnel(as_json: Json = False) -> None:
     say_json(asdict(funnel(Workspace()))) if as_json else say(funnel_text(Workspace()))
 
 
+def _say_doubts(plan: "Plan", limit: int | None) -> None:
+    from evolve.verdicts.doubts import is_linked
+
+    doubts = [
+        (match.trace.id, ticket.key, "earlier" if is_linked(match) else "no", match.doubt)
+        for ticket in plan.tickets
+        for match in ticket.matches
+        if match.doubt
+    ]
+    if doubts:
+        say_table(["DOUBTFUL CASE", "TICKET", "LINKED", "WHY"], doubts[:limit], 100)
+        say(f"{len(doubts):,} links are in doubt. Make one with --link CASE=TICKET, or all with --link-doubtful.")
+
+
 @app.command()
 def tickets(
     file: Annotated[Path, typer.Argument(help="A CSV or Excel file.")],
     on: Annotated[str | None, typer.Option(metavar="COLUMN", help="Default: the one that matches most cases.")] = None,
     verdict: Annotated[str | None, typer.Option(metavar="COLUMN", help="The cause or resolution.")] = None,
     closed: Annotated[str | None, typer.Option(metavar="COLUMN", help="When the verdict was given.")] = None,
-    preview: Annotated[bool, typer.Option("--preview", help="List every unmatched row, and store nothing.")] = False,
+    link: Annotated[
+        list[str] | None, typer.Option(metavar="CASE=TICKET", help="Make this link, whatever the doubt.")
+    ] = None,
+    link_doubtful: Annotated[bool, typer.Option("--link-doubtful", help="Make the doubtful links too.")] = False,
+    preview: Annotated[
+        bool, typer.Option("--preview", help="List every unmatched row and doubtful link, and store nothing.")
+    ] = False,
 ) -> None:
     """Take verdicts from a sheet of tickets. One ticket's traces become one case."""
     from evolve.verdicts.causes import apply
-    from evolve.verdicts.tickets import plan, store
+    from evolve.verdicts.tickets import doubtful, plan, store
 
     workspace = Workspace()
-    plans = plan(workspace, file, on, verdict, closed)
+    plans = plan(workspace, file, on, verdict, closed, pairs(link))
+    if link_doubtful:
+        plans = plan(workspace, file, on, verdict, closed, doubtful(plans) | pairs(link))
     for each in (each for each in plans if each.columns):
         matched = [ticket for ticket in each.tickets if ticket.cases]
         say(f"{each.sheet}: " + ", ".join(f"{use} in {heading!r}" for use, heading in each.columns.items()))
@@ -54,8 +82,11 @@ def tickets(
             f"{len(matched):,} of {len(each.tickets):,} rows match {sum(len(t.cases) for t in matched):,} traces; "
             f"{sum(bool(ticket.said) for ticket in matched):,} of them have a verdict."
         )
-        if unmatched := [(ticket.row, ticket.key, ticket.said) for ticket in each.tickets if not ticket.cases]:
+        if unmatched := [(ticket.row, ticket.key, ticket.said) for ticket in each.tickets if not ticket.matches]:
             say_table(["UNMATCHED ROW", "TICKET", "VERDICT"], unmatched if preview else unmatched[:MAX_ROWS_SHOWN])
+        if labelled := sum(any(match.trace.label for match in ticket.linked) for ticket in matched):
+            say(f"{labelled:,} of these cases have a label already, which they keep.")
+        _say_doubts(each, None if preview else MAX_ROWS_SHOWN)
     for problem in (problems := [problem for each in plans for problem in each.problems]):
         warn(f"error: {problem}")
     if not preview:
@@ -63,6 +94,44 @@ def tickets(
         apply(workspace)
         say(funnel_text(workspace))
     raise typer.Exit(bool(problems))
+
+
+@links.command("list")
+def list_links(as_json: Json = False) -> None:
+    """List each trace that is linked to a ticket, or whose link was undone."""
+    from evolve.verdicts.links import links
+
+    rows = [
+        {"ticket": link.ticket, "trace": link.case, "case": link.main, "linked": link.linked, "by": link.author}
+        for link in links(Workspace().store)
+    ]
+    if as_json:
+        say_json(rows)
+    elif rows:
+        say_table(["TICKET", "TRACE", "IN CASE", "LINKED", "BY"], (list(row.values()) for row in rows))
+    else:
+        say("No trace is linked to a ticket. Link some with `skillway tickets FILE`.")
+
+
+@links.command("undo")
+def undo_links(
+    cases: Annotated[list[str] | None, typer.Argument(metavar="TRACE...")] = None,
+    ticket: Annotated[str | None, typer.Option(help="Every trace of this ticket.")] = None,
+) -> None:
+    """Make a trace the case that it was, without its ticket's verdict. No sheet links it to that ticket again."""
+    from evolve.verdicts.causes import apply
+    from evolve.verdicts.join import key_of
+    from evolve.verdicts.links import links, unlink
+
+    if bool(cases) == bool(ticket):
+        raise typer.BadParameter("give traces, or --ticket")
+    workspace = Workspace()
+    ids = cases or [link.case for link in links(workspace.store) if link.linked and link.ticket == key_of(ticket)]
+    if not ids:
+        raise NotFound(f"No trace is linked to ticket {ticket!r}. `skillway links list` shows those that are.")
+    unlink(workspace, ids, current_user())
+    apply(workspace, anew=True)
+    say(f"Unlinked {', '.join(ids)}.")
 
 
 @causes.command("list")
