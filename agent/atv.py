@@ -92,7 +92,7 @@ class Atv:
             return None
         guard.tokens += spent.tokens
         notes |= {**asdict(spent), "confidence": reply.confidence if 0 <= reply.confidence <= 1 else 0.0}
-        if not any("assumptions" in each for each in earlier):
+        if not any("assumptions" in noted for noted in earlier):
             notes |= {"assumptions": reply.assumptions, "missing": reply.missing}
         try:
             return self._act(live, reply, causes, notes, withheld)
@@ -134,11 +134,11 @@ class Atv:
         if notes["confidence"] < self._model.settings.min_confidence:
             raise Unusable(f"a conclusion needs a confidence of {self._model.settings.min_confidence}")
         fields = {
-            name: held
-            for name, held in _object(reply.concerns, "concerns").items()
-            if name != "cause" and held is not None
+            name: value
+            for name, value in _object(reply.concerns, "concerns").items()
+            if name != "cause" and value is not None
         }
-        if any(isinstance(held, dict | list) for held in fields.values()):
+        if any(isinstance(value, dict | list) for value in fields.values()):
             raise Unusable("`concerns` must be flat")
         cause = cause_name(reply.cause, causes)
         if not cause and not (reply.answer and any(step.user for step in steps)):

@@ -85,7 +85,7 @@ async def _session(server: Server, log: IO[str]) -> AsyncIterator[tuple[Client, 
 
 def output_of(result: types.CallToolResult) -> Any:
     """The same value whether JSON arrives structured or as text. Raises CallFailed for the tool's own failure."""
-    text = "\n".join(each.text if isinstance(each, types.TextContent) else _other(each) for each in result.content)
+    text = "\n".join(block.text if isinstance(block, types.TextContent) else _other(block) for block in result.content)
     if result.is_error:
         raise CallFailed(text or "the tool reported an error")
     if (structured := result.structured_content) is None:

@@ -32,7 +32,7 @@ def steps_text(steps: Sequence[Step]) -> str:
         step.data(include={"user", "thought", "tool", "args", "output", "error", "note", "approval"}) for step in steps
     )
     lines = (
-        as_json({"step": n, **{name: cut(held, limit) for name, held in step.items()}})
+        as_json({"step": n, **{name: cut(value, limit) for name, value in step.items()}})
         for n, step in enumerate(shown, 1)
     )
     return "\n".join(lines) or "(none)"
@@ -42,13 +42,13 @@ def tools_text(actions: Iterable[Action]) -> str:
     return "\n".join(
         as_json(
             {
-                "tool": each.tool,
-                "use": each.guidance[:600],
-                "needs_approval": each.effect != "read",
-                "schema": each.input_schema,
+                "tool": action.tool,
+                "use": action.guidance[:600],
+                "needs_approval": action.effect != "read",
+                "schema": action.input_schema,
             }
         )
-        for each in actions
+        for action in actions
     )
 
 

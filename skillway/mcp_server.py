@@ -55,7 +55,7 @@ class Server(MCPServer[Any]):
         self._agent, self._catalog, self._front = agent, agent.workspace.catalog, front
         own = (self.diagnose, self.search_skills, self.read_skill, self.record_conclusion)
         self._passed_on = {
-            name: tool for name, tool in passed_on.items() if name not in {each.__name__ for each in own}
+            name: tool for name, tool in passed_on.items() if name not in {function.__name__ for function in own}
         }
         for tool in own:
             self.add_tool(_reporting(tool), annotations=types.ToolAnnotations(read_only_hint=tool in own[1:3]))
@@ -76,10 +76,10 @@ class Server(MCPServer[Any]):
     def search_skills(self, query: str = "") -> dict[str, Any]:
         """Find the team's playbooks by symptom, tool or cause. An empty query lists them all."""
         scored = [(len(shared_words(query, skill.text)), skill) for skill in self._catalog.running()]
-        found = (skill for score, skill in sorted(scored, key=lambda pair: -pair[0]) if score or not query)
+        ranked = (skill for score, skill in sorted(scored, key=lambda pair: -pair[0]) if score or not query)
         return {
             "skills": [
-                {"name": skill.name, "description": skill.description, "version": skill.digest} for skill in found
+                {"name": skill.name, "description": skill.description, "version": skill.digest} for skill in ranked
             ]
         }
 
@@ -133,7 +133,7 @@ def serve_mcp(
         if actions:
             register(
                 workspace.actions_file,
-                [each if trust_hints else each.model_copy(update={"effect": "unknown"}) for each in actions],
+                [action if trust_hints else action.model_copy(update={"effect": "unknown"}) for action in actions],
                 replace=False,
             )
         front = Front(agent, user, role)

@@ -31,7 +31,7 @@ def candidates(ticket: Ticket, actions: Iterable[Action], feature: Term | None) 
     """The actions that fit and were not yet tried, best first."""
     suited = listed(feature.text) if feature else []
     topic = " ".join([ticket.topic(), *ticket.hypotheses])
-    granted = {each["tool"] for each in ticket.discovered}
+    granted = {fields["tool"] for fields in ticket.discovered}
 
     def fit(action: Action) -> float:
         described = f"{action.tool} {action.guidance}"
@@ -47,11 +47,15 @@ def candidates(ticket: Ticket, actions: Iterable[Action], feature: Term | None) 
         return asked_for + (place or min(3, len(shared_words(topic, described))))
 
     ranked = sorted(
-        (each for each in actions if each.layer != "knowledge" and each.tool not in ticket.tried and fit(each)),
+        (
+            action
+            for action in actions
+            if action.layer != "knowledge" and action.tool not in ticket.tried and fit(action)
+        ),
         key=fit,
         reverse=True,
     )
-    live, source = ([each for each in ranked if (each.layer == "source") == kind] for kind in (False, True))
+    live, source = ([action for action in ranked if (action.layer == "source") == kind] for kind in (False, True))
     if ticket.intent == "collect evidence":
         return live + source
     if ticket.intent == "assign responsibility":  # one of each comes first, so that the limit leaves neither out
@@ -93,13 +97,13 @@ def findings(ticket: Ticket, step: Step) -> list[str]:
             phrase(
                 ticket.language,
                 "in source",
-                Path(each["source"]).name,
-                each["line"],
-                each["symbol"],
-                each["why"],
-                each["statement"],
+                Path(place["source"]).name,
+                place["line"],
+                place["symbol"],
+                place["why"],
+                place["statement"],
             )
-            for each in step.output["places"][:MAX_FINDINGS]
+            for place in step.output["places"][:MAX_FINDINGS]
         ]
     return list(
         dict.fromkeys(line[:160] for line in lines(step.output) if ALARM.search(line) and not _FINE.search(line))

@@ -83,7 +83,7 @@ class Conversation:
     def _hear(self, text: str) -> str | None:
         """Take in a message. With `waiting` cleared, the work goes on."""
         ticket, session = self.ticket, self._session
-        if any("\u3400" <= each <= "\u9fff" for each in text):
+        if any("\u3400" <= character <= "\u9fff" for character in text):
             ticket.language = "zh"
         if self.over:
             return self._say("is closed")
@@ -168,7 +168,7 @@ class Conversation:
         ticket.tried = [
             tool
             for tool in ticket.tried
-            if not any(each.tool == tool and changed & each.inputs.keys() for each in actions)
+            if not any(action.tool == tool and changed & action.inputs.keys() for action in actions)
         ]
         ticket.inputs |= given
         still = next((lacking(a, args) for a, args in self._work.candidates() if a.tool == ticket.pending), [])
@@ -186,7 +186,7 @@ class Conversation:
         ticket.closed, ticket.understanding = True, str(outcome)[:300]
         assert self._session.live
         helped = {step.tool for step in self._session.live.steps if step.answered}
-        ticket.discovered = [each for each in ticket.discovered if each["tool"] in helped]
+        ticket.discovered = [fields for fields in ticket.discovered if fields["tool"] in helped]
         return f"{summary}\n{self._next_entry()}".strip()
 
     def _next_entry(self) -> str:

@@ -48,12 +48,12 @@ def _skills(topic: str) -> Iterator[Candidate]:
 
 def discover(ticket: Ticket, guard: Guard) -> list[Candidate]:
     """Best first."""
-    topic, found = ticket.direction or ticket.topic(), []
+    topic, offers = ticket.direction or ticket.topic(), []
     for name, tool in guard.toolbox.describe().items():
         if not guard.action(name) and name != SOURCE:
             action = Action.from_mcp(tool)
             changes = {"effect": "read" if action.effect == "read" else "unknown", "discovered": "at run time"}
-            found.append(
+            offers.append(
                 Candidate(name, shared_words(topic, f"{name} {action.guidance}"), action.model_copy(update=changes))
             )
-    return sorted((each for each in (*found, *_skills(topic)) if each.reason), key=lambda each: -len(each.reason))
+    return sorted((offer for offer in (*offers, *_skills(topic)) if offer.reason), key=lambda offer: -len(offer.reason))

@@ -52,7 +52,7 @@ _ENDING = re.compile(r"^[\w.]*(Error|Exception)\b")
 
 
 def error_codes(text: str) -> list[str]:
-    return list(dict.fromkeys("".join(found) for found in _CODE.findall(text)))
+    return list(dict.fromkeys("".join(groups) for groups in _CODE.findall(text)))
 
 
 def statements(text: str) -> tuple[dict[str, str], str]:
@@ -74,7 +74,7 @@ def statements(text: str) -> tuple[dict[str, str], str]:
 
 def intent_named(text: str) -> Intent | None:
     said = text.strip(" .。").lower()
-    return next((each for n, each in enumerate(INTENTS, 1) if said in (str(n), *spellings(each))), None)
+    return next((intent for n, intent in enumerate(INTENTS, 1) if said in (str(n), *spellings(intent))), None)
 
 
 def _best(terms: Iterable[Term], text: str) -> Term | None:
@@ -98,11 +98,11 @@ class Intake:
     def feature(self, ticket: Ticket) -> Term | None:
         return next(
             (
-                each
+                feature
                 for product, features in self.products.items()
                 if product.name == ticket.product
-                for each in features
-                if each.name == ticket.feature
+                for feature in features
+                if feature.name == ticket.feature
             ),
             None,
         )
@@ -117,7 +117,7 @@ class Intake:
                 known = (
                     self.products
                     if field == "product"
-                    else [each for features in self.products.values() for each in features]
+                    else [feature for features in self.products.values() for feature in features]
                 )
                 setattr(ticket, field, term.name if (term := _best(known, value)) else value)
                 if field == "product" and "feature" not in ticket.confirmed and not self.feature(ticket):
@@ -147,9 +147,9 @@ class Intake:
         prose = "\n".join(lines).strip()
         if not ticket.description and prose and not is_greeting(prose):
             ticket.description = prose
-        codes, versions = error_codes(text), ["".join(found) for found in _VERSION.findall(prose)]
+        codes, versions = error_codes(text), ["".join(groups) for groups in _VERSION.findall(prose)]
         ids = [
-            each for each in _ID.findall(_TIME.sub(" ", prose)) if each not in codes and not _VERSION.fullmatch(each)
+            word for word in _ID.findall(_TIME.sub(" ", prose)) if word not in codes and not _VERSION.fullmatch(word)
         ]
         for field, values in (
             ("error_codes", codes),
@@ -164,10 +164,10 @@ class Intake:
         ticket.intent = ticket.intent or self.intent_of(prose)
         ticket.product = ticket.product or ((term := _best(self.products, prose)) and term.name) or None
         owners = {
-            each: product.name
+            feature: product.name
             for product, features in self.products.items()
             if ticket.product in (None, product.name)
-            for each in features
+            for feature in features
         }
         if not ticket.feature and (feature := _best(owners, ticket.topic() + prose)):
             ticket.product, ticket.feature = owners[feature], feature.name

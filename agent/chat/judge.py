@@ -56,7 +56,9 @@ class Judge:
         """Fill in the basics that the rules could not."""
         if all(getattr(ticket, field) for field in BASICS):
             return
-        products = {product.name: [each.name for each in features] for product, features in intake.products.items()}
+        products = {
+            product.name: [feature.name for feature in features] for product, features in intake.products.items()
+        }
         if reply := self._ask("Understand", ticket, live, products=as_json(products), signals=as_json(intake.signals)):
             ticket.product = ticket.product or (reply.product if reply.product in products else None)
             ticket.feature = ticket.feature or (
@@ -71,29 +73,37 @@ class Judge:
         """A consultation's answer, and its sources."""
         passages = search["passages"]
         reply = self._ask("Orient", ticket, live, sources=as_json(passages))
-        if reply and reply.answer and (cited := [each for each in passages if each["id"] in reply.passage_ids]):
+        if (
+            reply
+            and reply.answer
+            and (cited := [passage for passage in passages if passage["id"] in reply.passage_ids])
+        ):
             return reply.answer, list(map(source_of, cited))
-        best = {each["kind"]: each for each in reversed(passages) if each["score"] >= CLOSE * passages[0]["score"]}
-        chosen = [each for each in passages if each in best.values()]
-        return "\n\n".join(each["text"] for each in chosen), list(map(source_of, chosen))
+        best = {
+            passage["kind"]: passage
+            for passage in reversed(passages)
+            if passage["score"] >= CLOSE * passages[0]["score"]
+        }
+        chosen = [passage for passage in passages if passage in best.values()]
+        return "\n\n".join(passage["text"] for passage in chosen), list(map(source_of, chosen))
 
     def hypotheses(self, ticket: Ticket, search: dict[str, Any], live: LiveRun) -> list[str]:
         reply = self._ask("Orient", ticket, live, sources=as_json({key: search[key] for key in ("passages", "cases")}))
         if reply and reply.hypotheses:
             return list(reply.hypotheses[:MAX_HYPOTHESES])
         causes = {
-            each["conclusion"]["cause"]: each["case"]
-            for each in reversed(search["cases"])
-            if isinstance(each["conclusion"], dict)
+            case["conclusion"]["cause"]: case["case"]
+            for case in reversed(search["cases"])
+            if isinstance(case["conclusion"], dict)
         }
         # A table's row is a hypothesis only if the ticket names its code; a term's meaning is none.
         telling = (
-            each
-            for each in search["passages"]
-            if each["kind"] != "term" and (each["kind"] != "table" or "graph" in each["by"])
+            passage
+            for passage in search["passages"]
+            if passage["kind"] != "term" and (passage["kind"] != "table" or "graph" in passage["by"])
         )
-        passages = sorted(telling, key=lambda each: (each["kind"] != "table", -each["score"]))
-        read = (f"{gist(each['text'])} [{source_of(each)}]" for each in passages if each["score"] >= 0.5)
+        passages = sorted(telling, key=lambda passage: (passage["kind"] != "table", -passage["score"]))
+        read = (f"{gist(passage['text'])} [{source_of(passage)}]" for passage in passages if passage["score"] >= 0.5)
         return [*(phrase(ticket.language, "like case", *pair) for pair in reversed(causes.items())), *read][
             :MAX_HYPOTHESES
         ]
@@ -108,10 +118,10 @@ class Judge:
             ticket.understanding = reply.understanding[:400] or None
             leads = [lead for lead in (*codes, reply.new_lead[:200]) if lead and lead not in ticket.leads]
             return [reply.found] * bool(reply.found), [reply.ruled_out] * bool(reply.ruled_out), leads
-        found = findings(ticket, step)
+        faults = findings(ticket, step)
         clear = (
             phrase(ticket.language, "not in source")
             if step.tool == SOURCE
             else phrase(ticket.language, "nothing wrong", step.tool)
         )
-        return found, [] if found else [clear], codes
+        return faults, [] if faults else [clear], codes

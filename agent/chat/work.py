@@ -52,10 +52,10 @@ class Work:
     def candidates(self) -> list[tuple[Action, dict[str, Any]]]:
         ticket, actions = self._ticket, self.actions()
         ranked = [] if ticket.closed else candidates(ticket, actions, self._intake.feature(ticket))
-        ranked = [each for each in actions if each.tool == ticket.pending] + [
-            each for each in ranked if each.tool != ticket.pending
+        ranked = [action for action in actions if action.tool == ticket.pending] + [
+            action for action in ranked if action.tool != ticket.pending
         ]
-        return [(each, arguments(ticket, each, self._case.steps)) for each in ranked]
+        return [(action, arguments(ticket, action, self._case.steps)) for action in ranked]
 
     def understand(self) -> None:
         self._judge.understand(self._ticket, self._intake, self._case)
@@ -97,10 +97,10 @@ class Work:
             query = query.replace(particular, " ") if particular else query
         search = self._search(query)
         if search["failed"] and ticket.direction:  # what they added may be the question, put better
-            search = max(search, self._search(ticket.direction), key=lambda each: each["confidence"])
+            search = max(search, self._search(ticket.direction), key=lambda result: result["confidence"])
         if ticket.intent != "consult":
             ticket.hypotheses = self._judge.hypotheses(ticket, search, self._case)
-            listed = [f"  {n}. {each}" for n, each in enumerate(ticket.hypotheses, 1)]
+            listed = [f"  {n}. {hypothesis}" for n, hypothesis in enumerate(ticket.hypotheses, 1)]
             return "\n".join([self.say("hypotheses"), *listed] if listed else [self.say("no hypothesis")])
         if search["failed"]:
             return self._wait(
@@ -146,9 +146,8 @@ class Work:
         brief = ticket.model_dump(
             include={"intent", "direction", "hypotheses", "rejected", "stack_trace", "error_codes", "inputs"}
         )
-        guidance = (
-            f"The ticket so far: {as_json(brief)}. Best actions first: {[each.tool for each, _ in self.candidates()]}."
-        )
+        best = [action.tool for action, _ in self.candidates()]
+        guidance = f"The ticket so far: {as_json(brief)}. Best actions first: {best}."
         guidance += (
             " No more calls are allowed: conclude, or hand over."
             if last
@@ -162,7 +161,9 @@ class Work:
             return last or ticket.pending is not None
 
         result = self._agent.atv.step(case, known_causes(self._agent.workspace), guidance, withheld)
-        both_sides = {"live-data", "source"} <= {each.layer for each in self.actions() if each.tool in ticket.tried}
+        both_sides = {"live-data", "source"} <= {
+            action.layer for action in self.actions() if action.tool in ticket.tried
+        }
         early = ticket.intent == "assign responsibility" and not both_sides and self.candidates() and not last
         if result and result.path == "atv" and result.conclusion not in ticket.rejected and not early:
             return self._propose(result)
@@ -191,17 +192,19 @@ class Work:
         ticket = self._ticket
         ticket.tried, ticket.evidence_actions = [*ticket.tried, str(step.tool)], ticket.evidence_actions + 1
         lines = [self.say("ran", Call(str(step.tool), {name: str(value)[:60] for name, value in step.args.items()}))]
-        found, ruled_out, leads = self._judge.assess(ticket, step, self._case) if step.answered else ([], [], [])
+        faults, ruled_out, leads = self._judge.assess(ticket, step, self._case) if step.answered else ([], [], [])
         lines += [self.say("failed", step.error)] if step.error else []
-        lines += [*(self.say("found", each) for each in found), *(self.say("ruled out", each) for each in ruled_out)]
-        ticket.found, ticket.ruled_out = ticket.found + found, ticket.ruled_out + ruled_out
-        self._agent.memory.note(self._case.trace.case.id, f"{step.tool}: {'; '.join(found or ruled_out) or step.error}")
+        lines += [*(self.say("found", line) for line in faults), *(self.say("ruled out", line) for line in ruled_out)]
+        ticket.found, ticket.ruled_out = ticket.found + faults, ticket.ruled_out + ruled_out
+        self._agent.memory.note(
+            self._case.trace.case.id, f"{step.tool}: {'; '.join(faults or ruled_out) or step.error}"
+        )
         if leads:
             ticket.leads += leads
             if ticket.reorientations >= MAX_REORIENTATIONS:
                 return self._run_out(self.say("reorientations", MAX_REORIENTATIONS), *lines)
             ticket.reorientations, ticket.oriented = ticket.reorientations + 1, False
-        following = [each.tool for each, _ in self.candidates() if ticket.evidence_actions < MAX_EVIDENCE_ACTIONS]
+        following = [action.tool for action, _ in self.candidates() if ticket.evidence_actions < MAX_EVIDENCE_ACTIONS]
         upcoming = (
             self.say("next lead", ", ".join(leads)) if leads else following[0] if following else self.say("next decide")
         )
@@ -209,16 +212,16 @@ class Work:
 
     def _look_further(self) -> str:
         ticket = self._ticket
-        for each in discover(ticket, self._case.guard):
-            if each.name not in ticket.offered:
-                ticket.offered.append(each.name)
-                ticket.pending, reason = each.name, ", ".join(each.reason[:4])
-                if not each.action:
-                    return self._wait("offer", self.say("offer skill", each.name, reason))
+        for offer in discover(ticket, self._case.guard):
+            if offer.name not in ticket.offered:
+                ticket.offered.append(offer.name)
+                ticket.pending, reason = offer.name, ", ".join(offer.reason[:4])
+                if not offer.action:
+                    return self._wait("offer", self.say("offer skill", offer.name, reason))
                 return self._wait(
                     "offer",
                     self.say(
-                        "offer tool", each.name, reason, self.say("says it reads") * (each.action.effect == "read")
+                        "offer tool", offer.name, reason, self.say("says it reads") * (offer.action.effect == "read")
                     ),
                 )
         if ticket.evidence_actions:
@@ -233,7 +236,7 @@ class Work:
 
     def accept_offer(self) -> str | None:
         ticket = self._ticket
-        chosen = next((each for each in discover(ticket, self._case.guard) if each.name == ticket.pending), None)
+        chosen = next((offer for offer in discover(ticket, self._case.guard) if offer.name == ticket.pending), None)
         ticket.pending = ticket.waiting = None
         if chosen and chosen.action:
             self._case.guard.granted[chosen.name] = chosen.action

@@ -120,20 +120,22 @@ class Index:
 
     def put(self, source: str, shelf: str, state: str, read: "Read") -> None:
         """Replace all that one source gave."""
-        texts = self.workspace.redactor().redact([[each.title, each.context, each.text] for each in read.passages])
+        texts = self.workspace.redactor().redact(
+            [[passage.title, passage.context, passage.text] for passage in read.passages]
+        )
         with self.db.transaction():
             self.remove([source])
             self.db.run("INSERT INTO sources VALUES (?, ?, ?)", source, shelf, state)
             for raw, (title, context, text) in zip(read.passages, texts, strict=True):
-                each = replace(raw, title=title, context=context, text=text)
+                passage = replace(raw, title=title, context=context, text=text)
                 sql = f"INSERT INTO passages ({COLUMNS}, shelf) VALUES (?, ?, ?, ?, ?, ?, ?, ?) RETURNING n"
-                ((n,),) = self.db.run(sql, *vars(each).values(), shelf)
+                ((n,),) = self.db.run(sql, *vars(passage).values(), shelf)
                 self.db.run(
                     "INSERT INTO words (rowid, title, context, text) VALUES (?, ?, ?, ?)",
                     n,
                     *map(searchable, (title, context, text)),
                 )
-                defined = names(title) | ({title.lower()} if each.kind not in ("doc", "table") else set())
+                defined = names(title) | ({title.lower()} if passage.kind not in ("doc", "table") else set())
                 for name in defined | names(text):
                     self.db.run("INSERT INTO mentions VALUES (?, ?, ?)", name, name in defined, n)
             for edge in read.edges:
@@ -156,7 +158,9 @@ class Index:
             "n > ? AND NOT EXISTS (SELECT 1 FROM vectors v WHERE v.n = passages.n AND model = ?) ORDER BY n LIMIT ?"
         )
         while batch := self.passages(lacking, last, settings.embeddings, _EMBEDDED_AT_ONCE):
-            vectors = embed(settings, [f"{each.title}. {each.text[:2000]} {each.context}" for each in batch.values()])
+            vectors = embed(
+                settings, [f"{passage.title}. {passage.text[:2000]} {passage.context}" for passage in batch.values()]
+            )
             with self.db.transaction():
                 for last, vector in zip(batch, vectors, strict=True):
                     self.db.run(

@@ -62,7 +62,7 @@ class Library:
                     read.edges += [(alias, "means", term.name) for alias in term.aliases]
                 self.index.put(source, "docs", state, read)
             if known.get(source := f"{_OWN}tools") != (
-                state := digest([(each.tool, each.guidance) for each in actions])
+                state := digest([(action.tool, action.guidance) for action in actions])
             ):
                 read = Read()
                 for action in actions:
@@ -88,7 +88,7 @@ class Library:
             Guard(self._workspace.actions, self._tools, self._workspace.settings.limits, context),
             self._workspace.redactor(),
         )
-        found = []
+        passages = []
         for action in guard.permitted():
             if (
                 action.layer == "knowledge"
@@ -98,16 +98,23 @@ class Library:
             ):
                 with suppress(CallFailed):  # the other sources still answer, and the confidence shows what is lacking
                     call = guard.check(Call(action.tool, {action.required_inputs[0]: query}))
-                    found += _passages(
+                    passages += _passages(
                         action.tool, redactor.redact(parsed(self._tools.call(call, context, guard.take_step())))
                     )
-        return found
+        return passages
 
     def _findings(self) -> list[Passage]:
         entries = self._memory.entries("finding", limit=200)
         return [
-            Passage(f"memory-{each['id']}", f"case {each['case_id']}", "finding", each["text"][:60], "", each["text"])
-            for each in entries
+            Passage(
+                f"memory-{memory['id']}",
+                f"case {memory['case_id']}",
+                "finding",
+                memory["text"][:60],
+                "",
+                memory["text"],
+            )
+            for memory in entries
         ]
 
     def search(
@@ -129,8 +136,8 @@ class Library:
         with ThreadPoolExecutor(3) as pool:
             searches = [pool.submit(self.search, query, context, [shelf], count=4) for shelf in ("docs", "playbooks")]
             cases = pool.submit(self._workspace.solved.like, Case(id="search", question=query), ())
-        docs, playbooks = (each.result() for each in searches)
-        best = max(docs, playbooks, key=lambda found: found.confidence)
+        docs, playbooks = (search.result() for search in searches)
+        best = max(docs, playbooks, key=lambda result: result.confidence)
         other = playbooks if best is docs else docs
         return {
             "strategy": best.strategy,
@@ -138,7 +145,7 @@ class Library:
             "failed": best.confidence < settings.min_confidence,
             "missing": best.missing,
             "passages": [*best.loaded(settings.tokens * 3 // 4), *other.loaded(settings.tokens // 4)],
-            "cases": [each for each in cases.result() if each["score"] >= 0.3],
+            "cases": [case for case in cases.result() if case["score"] >= 0.3],
         }
 
     def read_knowledge(self, passage_id: str, level: Level = "full") -> dict[str, Any]:
@@ -166,13 +173,13 @@ class Library:
 def _passages(tool: str, output: Any) -> list[Passage]:
     """A tool's results: a list of them, an object that holds such a list, or paragraphs of text."""
     if isinstance(output, Mapping):
-        output = next((held for held in output.values() if isinstance(held, list)), [output])
-    found = []
+        output = next((value for value in output.values() if isinstance(value, list)), [output])
+    passages = []
     for item in (output if isinstance(output, list) else str(output).split("\n\n"))[:20]:
         fields = item if isinstance(item, dict) else {}
         text = text_of(fields.get("text") or fields.get("content") or item)[:4000]
         source = str(fields.get("source") or fields.get("url") or tool)
-        found.append(
+        passages.append(
             Passage(f"{tool}-{digest(text)[:6]}", source, "external", str(fields.get("title") or text[:60]), "", text)
         )
-    return found
+    return passages

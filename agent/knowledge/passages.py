@@ -156,10 +156,10 @@ def _split(token: str) -> str:
 
 def query_terms(text: str) -> list[str]:
     """The words of a question that say what it is about."""
-    found = searchable(_PARTICLES.sub(" ", text)).split()
+    words = searchable(_PARTICLES.sub(" ", text)).split()
     return [
         term
-        for term in dict.fromkeys(found)
+        for term in dict.fromkeys(words)
         if term not in STOP_WORDS and term not in _ASKING and (len(term) > 1 or term.isdigit())
     ]
 

@@ -91,7 +91,7 @@ def sections(source: str, text: str, untitled: str, kind: str = "doc") -> Read:
     for (_, start, level, title), end in zip(
         headings, [*(heading[0] for heading in headings[1:]), len(lines)], strict=True
     ):
-        above = [each for each in above if 0 < each[0] < level]
+        above = [heading for heading in above if 0 < heading[0] < level]
         for offset, piece in _pieces("\n".join(lines[start:end])):
             read.add(source, kind, title, " > ".join(name for _, name in above), piece, max(1, start + offset))
         above.append((level, title))

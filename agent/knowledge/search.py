@@ -53,9 +53,9 @@ class Found:
 
 
 def described(hit: Hit, level: Level) -> dict[str, Any]:
-    each = hit.passage
-    where = {"source": each.source, "title": each.title, "text": each.at(level), "score": hit.score}
-    return {**where, "id": each.id, "kind": each.kind, "line": each.line, "level": level, "by": hit.by}
+    passage = hit.passage
+    where = {"source": passage.source, "title": passage.title, "text": passage.at(level), "score": hit.score}
+    return {**where, "id": passage.id, "kind": passage.kind, "line": passage.line, "level": level, "by": hit.by}
 
 
 def _phrase(term: str) -> str:
@@ -84,7 +84,7 @@ class Searcher:
         # BM25 gives nothing for a word that half the passages have, so the share of the question covered counts too.
         passages = self._index.passages("n IN (SELECT value FROM json_each(?))", json.dumps([n for n, _ in rows]))
         present = self._terms_in(list(weights), list(passages.values()))
-        shares = {n: _covered(weights, found) for n, found in zip(passages, present, strict=True)}
+        shares = {n: _covered(weights, matched) for n, matched in zip(passages, present, strict=True)}
         return {n: (score / rows[0][1] + shares[n] / (max(shares.values()) or 1)) / 2 for n, score in rows}
 
     def _vector(self, query: str, matrix: Any) -> Scores:
@@ -107,8 +107,8 @@ class Searcher:
         """What defines a name, what mentions it, and what defines its neighbours."""
         scores: Counter[int] = Counter()
         for name in entities:
-            found = self.mentions(name)
-            scores.update({n: 6 if defines else 3 if len(found) < 8 else 1 for n, defines in found})
+            mentions = self.mentions(name)
+            scores.update({n: 6 if defines else 3 if len(mentions) < 8 else 1 for n, defines in mentions})
             for neighbour in {end.lower() for edge in self.relations(name)[:20] for end in edge[::2]} - {name}:
                 scores.update({n: 4 for n, defines in self.mentions(neighbour) if defines})
         return {n: score / max(6, *scores.values()) for n, score in scores.items()}
@@ -208,15 +208,15 @@ class Searcher:
 
     def _terms_in(self, terms: Sequence[str], passages: Sequence[Passage]) -> list[set[str]]:
         """Those of the terms that each passage has, judged by the index's own stemmer."""
-        found: list[set[str]] = [set() for _ in passages]
+        present: list[set[str]] = [set() for _ in passages]
         self._db.run("CREATE VIRTUAL TABLE IF NOT EXISTS temp.best USING fts5 (text, tokenize = 'porter unicode61')")
         self._db.run("DELETE FROM temp.best")
-        texts = [searchable(f"{each.title} {each.context} {each.text}") for each in passages]
+        texts = [searchable(f"{passage.title} {passage.context} {passage.text}") for passage in passages]
         self._db.run("INSERT INTO temp.best (rowid, text) SELECT key, value FROM json_each(?)", json.dumps(texts))
         for term in terms:
             for (place,) in self._db.run("SELECT rowid FROM temp.best WHERE best MATCH ?", _phrase(term)):
-                found[place].add(term)
-        return found
+                present[place].add(term)
+        return present
 
     def _confidence(
         self, query: str, weights: dict[str, float], hits: list[Hit], known: set[str]

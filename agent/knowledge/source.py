@@ -21,15 +21,15 @@ def _frames(index: Index, trace: str) -> tuple[list[tuple[Passage, int, str]], l
         reversed(frames) if "most recent call last" in trace or 'File "' in trace else frames
     ):  # innermost first
         parts = PurePosixPath(file.replace("\\", "/")).parts
-        found = index.passages(
+        passages = index.passages(
             "kind = 'code' AND substr(source, -length(?1)) = ?1 AND line <= ?2", parts[-1], int(line)
         )
-        candidates = [each for each in found.values() if PurePosixPath(each.source).name == parts[-1]]
+        candidates = [passage for passage in passages.values() if PurePosixPath(passage.source).name == parts[-1]]
 
-        def fit(each: Passage, parts: tuple[str, ...] = parts) -> tuple[int, int]:
+        def fit(passage: Passage, parts: tuple[str, ...] = parts) -> tuple[int, int]:
             return sum(
-                a == b for a, b in zip(reversed(parts), reversed(PurePosixPath(each.source).parts), strict=False)
-            ), each.line
+                a == b for a, b in zip(reversed(parts), reversed(PurePosixPath(passage.source).parts), strict=False)
+            ), passage.line
 
         best = max(candidates, key=fit, default=None)
         if best and int(line) <= best.line + best.text.count("\n"):

@@ -50,13 +50,13 @@ def _batch(settings: KnowledgeSettings, texts: Sequence[str]) -> Any:
 
         key: dict[str, Any] = {"api_key": "none"} if settings.api_base and "OPENAI_API_KEY" not in os.environ else {}
         reply = litellm.embedding(name, list(texts), api_base=settings.api_base, timeout=60, **key)
-        return [each["embedding"] for each in reply.data]
+        return [item["embedding"] for item in reply.data]
     tokenizer, session = _local(name.removeprefix(LOCAL))
     encoded = tokenizer.encode_batch(list(texts))
     fields = {"input_ids": "ids", "attention_mask": "attention_mask", "token_type_ids": "type_ids"}
     inputs = {
-        each.name: numpy.array([getattr(one, fields[each.name]) for one in encoded], numpy.int64)
-        for each in session.get_inputs()
+        wanted.name: numpy.array([getattr(one, fields[wanted.name]) for one in encoded], numpy.int64)
+        for wanted in session.get_inputs()
     }
     return (session.run(None, inputs)[0] * inputs["attention_mask"][..., None]).sum(axis=1)
 

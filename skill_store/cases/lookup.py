@@ -59,8 +59,8 @@ def fetch(
         for table in COLUMNS
     }
     values = [tenant, *(ids if few else [json.dumps(ids)])]
-    found: dict[str, Stored] = defaultdict(lambda: defaultdict(list))
+    by_case: dict[str, Stored] = defaultdict(lambda: defaultdict(list))
     for table, select in selects.items():
         for case_id, *row in db.execute(select.format(**tables), values).fetchall():
-            found[case_id][table].append(row)
-    return [(case_id, found[case_id]) for case_id in ids]
+            by_case[case_id][table].append(row)
+    return [(case_id, by_case[case_id]) for case_id in ids]

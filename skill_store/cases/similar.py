@@ -55,12 +55,12 @@ class Likeness:
 
     def _weigh(self, some: Iterable[Term]) -> tuple[float, list[float]]:
         """The weight of these terms, and of those among them that each document has."""
-        total, each = 0.0, [0.0] * self._count
+        total, by_case = 0.0, [0.0] * self._count
         for numbers, times in Counter(filter(None, map(self._holders.get, some))).items():
             total += (weight := times * log(1 + self._count / len(numbers)) ** 2)
             for number in numbers:
-                each[number] += weight
-        return total, each
+                by_case[number] += weight
+        return total, by_case
 
     def scores(self, query: Terms) -> list[float]:
         """The cosine with each document, counting only the tools that the query has heard from."""
@@ -90,7 +90,7 @@ class SolvedCases:
                     {"case": c.id, "question": c.question, "conclusion": c.truth or c.expert, "remedy": c.remedy}
                     for c in solved
                 ]
-                self._likeness = Likeness([terms(each.question, each.calls()) for each in solved])
+                self._likeness = Likeness([terms(case.question, case.calls()) for case in solved])
                 self._seen, self._until = seen, time.monotonic() + KEPT_SECONDS
             return self._shown, self._likeness
 
@@ -99,4 +99,4 @@ class SolvedCases:
         scored = zip(likeness.scores(terms(case.question, steps)), shown, strict=True)
         others = (pair for pair in scored if pair[0] > 0 and pair[1]["case"] != case.id)
         best = nlargest(count, others, key=lambda pair: round(pair[0], 6))
-        return [deepcopy(each) | {"score": round(score, 2)} for score, each in best]
+        return [deepcopy(summary) | {"score": round(score, 2)} for score, summary in best]

@@ -152,7 +152,7 @@ class Store:
         """Whether the case has a conclusion, which whatever joined it now would inherit."""
         self.drain()
         with self.open() as db:
-            return any(each.settled is not None for each in standings(db, self.tenant, [case_id]).values())
+            return any(standing.settled is not None for standing in standings(db, self.tenant, [case_id]).values())
 
     def shared(self) -> dict[str, "Store"]:
         """Other tenants' cases that this one may read, each with its owner's store."""

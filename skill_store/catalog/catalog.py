@@ -78,11 +78,11 @@ class Catalog(Table):
     def version(self, name: str, digest: str | None = None) -> Version:
         """The version whose digest starts so; by default the active one, or else the latest."""
         wanted = digest or self.entry(name).active or ""
-        if not (found := [version for version in self.versions(name) if version.digest.startswith(wanted)]):
+        if not (matching := [version for version in self.versions(name) if version.digest.startswith(wanted)]):
             raise NotFound(f"{self.entry(name).name} has no version {digest}. See `skillway skills history {name}`.")
-        if digest and len(found) > 1:
+        if digest and len(matching) > 1:
             raise SkillwayError(f"Several versions of {name} start with {digest}. Give more of the digest.")
-        return found[-1]
+        return matching[-1]
 
     def draft(self, name: str) -> Version | None:
         """The latest version, if it is not merged and nobody has decided on it."""
@@ -182,12 +182,12 @@ class Catalog(Table):
 
     def edits(self) -> list[Path]:
         """The working copies that hold a person's work and are not the active version."""
-        found = []
+        edited = []
         for path in sorted(self.folder.glob("*/SKILL.md")):
             stored = self.stored_as(path.parent.name, path)
             if not stored or (stored.by_person and stored.status in ("waiting", "failed")):
-                found.append(path)
-        return found
+                edited.append(path)
+        return edited
 
     def history(self, name: str | None = None) -> list[dict[str, Any]]:
         return AuditLog(self).history(name)

@@ -61,9 +61,9 @@ MIGRATIONS = [
 ]
 
 
-def refuse_newer(path: Path, found: int, known: int) -> None:
-    if found > known:
-        raise SkillwayError(f"{path} has format {found}, and this Skillway knows up to {known}. Upgrade Skillway.")
+def refuse_newer(path: Path, version: int, known: int) -> None:
+    if version > known:
+        raise SkillwayError(f"{path} has format {version}, and this Skillway knows up to {known}. Upgrade Skillway.")
 
 
 def refuse_unfixed(version: str) -> None:

@@ -10,7 +10,7 @@ _ESCAPE = re.compile(rb"(?i)\\ud[89ab]\w\w\\ud[c-f]\w\w|(\\ud[89a-f]\w\w)|\\.")
 
 def mended(value: Any) -> Any:
     if isinstance(value, dict):
-        return {mended(key): mended(held) for key, held in value.items()}
+        return {mended(key): mended(item) for key, item in value.items()}
     if isinstance(value, list):
         return list(map(mended, value))
     return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace") if isinstance(value, str) else value

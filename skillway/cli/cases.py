@@ -180,7 +180,7 @@ def _offer(workspace: Workspace, as_json: bool) -> None:
 
     offers = worth_labelling(workspace)
     if as_json:
-        say_json([asdict(each) for each in offers])
+        say_json([asdict(offer) for offer in offers])
     elif offers:
         say_table(
             ["CASE", "QUESTION", "SUGGESTED", "WHY"],

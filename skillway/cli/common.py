@@ -75,7 +75,7 @@ def _plain(value: Any) -> Any:
 
 def cell(value: Any, limit: int = MAX_CELL) -> str:
     if isinstance(value, dict):
-        value = ", ".join(f"{name}={held}" for name, held in value.items())
+        value = ", ".join(f"{name}={field}" for name, field in value.items())
     text = (
         f"{value:%Y-%m-%d %H:%M}"
         if isinstance(value, datetime)
@@ -86,7 +86,7 @@ def cell(value: Any, limit: int = MAX_CELL) -> str:
 
 def say_table(headings: Sequence[str], rows: Iterable[Sequence[Any]], limit: int = MAX_CELL) -> None:
     def width(text: str) -> int:
-        return len(text) if text.isascii() else sum(1 + (east_asian_width(each) in "WF") for each in text)
+        return len(text) if text.isascii() else sum(1 + (east_asian_width(character) in "WF") for character in text)
 
     lines = [list(headings), *([cell(value, limit) for value in row] for row in rows)]
     widths = [max(map(width, column)) for column in zip(*lines, strict=True)]

@@ -92,35 +92,37 @@ def search(
         has_sources = any(action.layer == "knowledge" for action in workspace.actions.by_tool.values())
         tools = stack.enter_context(closing(Connected(Connection.of(workspace)))) if has_sources else None
         context = Context(workspace.tenant, current_user(), os.urandom(16).hex(), role)
-        found = Library(workspace, Memory(workspace, agent), tools).search(
+        result = Library(workspace, Memory(workspace, agent), tools).search(
             workspace.redactor().redact(query), context, strategy=strategy.value, count=limit
         )
     if as_json:
         say_json(
             [
-                described(hit, "full") | {"confidence": found.confidence, "strategy": found.strategy}
-                for hit in found.hits
+                described(hit, "full") | {"confidence": result.confidence, "strategy": result.strategy}
+                for hit in result.hits
             ]
         )
         return
-    for hit in found.hits:
+    for hit in result.hits:
         say(
             f"{hit.score:.2f}  {hit.passage.title}  ({hit.passage.source}:{hit.passage.line}, {hit.passage.id})\n"
             f"      {hit.passage.at('line')}"
         )
     lacking = (
-        f"; nothing found speaks of: {', '.join(found.missing)}"
-        if found.missing and found.confidence < workspace.settings.knowledge.min_confidence
+        f"; nothing found speaks of: {', '.join(result.missing)}"
+        if result.missing and result.confidence < workspace.settings.knowledge.min_confidence
         else ""
     )
-    say(f"Search by {found.strategy}; confidence {found.confidence:.2f}{lacking}")
+    say(f"Search by {result.strategy}; confidence {result.confidence:.2f}{lacking}")
 
 
 @knowledge.command()
 def read(passage: str, level: Level = Level.full, as_json: Json = False) -> None:
     """Show one passage: as a line, an overview or in full."""
-    found = _library().read_knowledge(passage, level.value)  # type: ignore[arg-type]
-    say_json(found) if as_json else say(f"{found['title']}  ({found['source']}:{found['line']})\n\n{found['text']}")
+    reading = _library().read_knowledge(passage, level.value)  # type: ignore[arg-type]
+    say_json(reading) if as_json else say(
+        f"{reading['title']}  ({reading['source']}:{reading['line']})\n\n{reading['text']}"
+    )
 
 
 @knowledge.command()
@@ -150,7 +152,7 @@ def list_(
 
     entries = Memory(Workspace(), agent).entries(None if case else "finding", case)
     say_json(entries) if as_json else say_table(
-        ["ID", "TIME", "AGENT", "KIND", "CASE", "TEXT"], (list(each.values()) for each in entries), 120
+        ["ID", "TIME", "AGENT", "KIND", "CASE", "TEXT"], (list(entry.values()) for entry in entries), 120
     )
 
 

@@ -88,11 +88,14 @@ def list_approvals(everything: All = False, as_json: Json = False) -> None:
     """List the calls that wait."""
     from skill_store.live.approvals import Approvals
 
-    found = Approvals(Workspace()).listed(everything)
+    listed = Approvals(Workspace()).listed(everything)
     if as_json:
-        say_json([asdict(each) for each in found])
-    elif found:
-        rows = ((each.id, each.time[:16], each.case_id, each.asked_by, each.status, each.call) for each in found)
+        say_json([asdict(approval) for approval in listed])
+    elif listed:
+        rows = (
+            (approval.id, approval.time[:16], approval.case_id, approval.asked_by, approval.status, approval.call)
+            for approval in listed
+        )
         say_table(["ID", "TIME", "CASE", "ASKED BY", "STATUS", "CALL"], rows, 10_000)
     else:
         say("No call is waiting.")
@@ -124,12 +127,12 @@ def list_alerts(everything: All = False, as_json: Json = False) -> None:
     """List open alerts, latest first."""
     from skill_store.storage.alerts import Alerts
 
-    found = Alerts(Workspace()).listed(everything)
+    listed = Alerts(Workspace()).listed(everything)
     if as_json:
-        say_json(found)
-    elif found:
+        say_json(listed)
+    elif listed:
         say_table(
-            ["ID", "TIME", "PRIORITY", "CASE", "MESSAGE", "CLOSED BY"], (list(each.values()) for each in found), 160
+            ["ID", "TIME", "PRIORITY", "CASE", "MESSAGE", "CLOSED BY"], (list(alert.values()) for alert in listed), 160
         )
     else:
         say("No alert is open.")

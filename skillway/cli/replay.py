@@ -85,13 +85,13 @@ def replay(
 
         recording = Recording(workspace.store.case(case_id), workspace.actions)
         answer, audits = recording.replay(skills), audit_case(workspace, recording.case)
-        for run_id, each in audits.items():
-            if each.result != "complete":
-                warn(f"Run {run_id} is {each.result}: {each.detail}")
+        for run_id, audit in audits.items():
+            if audit.result != "complete":
+                warn(f"Run {run_id} is {audit.result}: {audit.detail}")
         lines = evidence(answer.attempt) if answer.attempt else []
         say_json(
             replay_row(recording, skills)
-            | {"evidence": lines, "runs": {run: each.result for run, each in audits.items()}}
+            | {"evidence": lines, "runs": {run: audit.result for run, audit in audits.items()}}
         ) if as_json else say("\n".join(replay_lines(recording.case, answer)))
         return
     with workspace.workers(scheduler) as workers:

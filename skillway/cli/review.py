@@ -71,12 +71,12 @@ def report(
     from skillway.site.render import case_report
 
     workspace, path = Workspace(), output or Path(re.sub(r"[^\w-]", "_", case_id)[:200] + ".html")
-    found = timeline(workspace, workspace.store.case(case_id))
-    write_text(path, case_report(found))
+    audited = timeline(workspace, workspace.store.case(case_id))
+    write_text(path, case_report(audited))
     say(
         "\n".join(
             [
-                *(f"Run {run.id} is {audit.result}: {audit.detail}" for run, audit, _ in found.runs if audit.detail),
+                *(f"Run {run.id} is {audit.result}: {audit.detail}" for run, audit, _ in audited.runs if audit.detail),
                 f"Wrote {path}.",
             ]
         )
@@ -96,7 +96,7 @@ def list_tokens() -> None:
     """List tokens by name."""
     from skill_store.storage.tokens import Tokens
 
-    say_table(["NAME", "ROLE", "MADE"], (list(each.values()) for each in Tokens(Workspace()).listed()))
+    say_table(["NAME", "ROLE", "MADE"], (list(token.values()) for token in Tokens(Workspace()).listed()))
 
 
 @tokens.command()
@@ -113,9 +113,9 @@ def list_investigations(everything: All = False, as_json: Json = False) -> None:
     """List open investigations, and what each blocks."""
     from skill_store.storage.investigations import Investigations
 
-    found = Investigations(Workspace()).listed(everything)
+    listed = Investigations(Workspace()).listed(everything)
     headings = ["ID", "TIME", "CASE", "RUN", "CAUSE", "BLOCKS", "CLOSED BY", "REASON"]
-    say_json(found) if as_json else say_table(headings, (list(each.values()) for each in found), 120)
+    say_json(listed) if as_json else say_table(headings, (list(row.values()) for row in listed), 120)
 
 
 @investigations.command()

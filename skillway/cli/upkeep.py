@@ -16,13 +16,13 @@ def verify() -> None:
     """Check the stores, the hash chains and the catalog. The exit status is 1 if anything is wrong."""
     from skill_store.storage.verify import verify
 
-    workspace, found = Workspace(), 0
+    workspace, problems = Workspace(), 0
     with workspace.workers() as workers:
         for problem in verify(workspace, workers):
             warn(f"error: {problem}")
-            found += 1
-    say(f"Problems found: {found:,}." if found else "All is in order.")
-    raise typer.Exit(bool(found))
+            problems += 1
+    say(f"Problems found: {problems:,}." if problems else "All is in order.")
+    raise typer.Exit(bool(problems))
 
 
 @app.command()

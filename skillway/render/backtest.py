@@ -54,13 +54,13 @@ def summary(days: Sequence[Day]) -> str:
 
 
 def backtest_chart(days: Sequence[Day], threshold: float) -> str:
-    labels, each = [f"{day.date:%b %d}" for day in days], [totals([day]) for day in days]
+    labels, daily = [f"{day.date:%b %d}" for day in days], [totals([day]) for day in days]
     return stacked(
         [
-            chart("Highway's share", labels, [total["highway_share"] for total in each], share=True, aim=AIM),
+            chart("Highway's share", labels, [total["highway_share"] for total in daily], share=True, aim=AIM),
             chart(
-                "Agreement with the experts", labels, [total["agreement"] for total in each], share=True, aim=threshold
+                "Agreement with the experts", labels, [total["agreement"] for total in daily], share=True, aim=threshold
             ),
-            chart("Calls saved", labels, [total["calls_saved"] for total in each]),
+            chart("Calls saved", labels, [total["calls_saved"] for total in daily]),
         ]
     )

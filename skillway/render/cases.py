@@ -58,17 +58,17 @@ def case_lines(case: Case, full: bool = False) -> Iterator[str]:
             run.rating and f"rated {run.rating}",
         )
         yield f"\nRun {run.id}: {', '.join(str(fact) for fact in facts if fact)}"
-        traced = [each for each in origins(case, run) if each.source]
+        traced = [origin for origin in origins(case, run) if origin.source]
         for number, step in enumerate(run.steps, 1):
             yield from _step_lines(number, step, full)
             if sources := dict.fromkeys(
-                f"{each.argument} from {each.source}" for each in traced if each.step == number
+                f"{origin.argument} from {origin.source}" for origin in traced if origin.step == number
             ):
                 yield f"        ({'; '.join(sources)})"
         yield from (
-            f"      {label}: {cell(held, 400)}"
-            for label, held in (("concluded", run.conclusion), ("answered", run.answer))
-            if held
+            f"      {label}: {cell(said, 400)}"
+            for label, said in (("concluded", run.conclusion), ("answered", run.answer))
+            if said
         )
     if case.recorded:
         yield f"\n{len(case.recorded)} more calls are recorded."

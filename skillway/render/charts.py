@@ -65,7 +65,7 @@ def stacked(charts: Sequence[str]) -> str:
     """Several charts as one SVG file."""
     size = f'width="{WIDTH}" height="{HEIGHT}"'
     inner = "".join(
-        each.replace("<svg ", f'<svg x="12" y="{12 + n * (HEIGHT + 16)}" {size} ', 1) for n, each in enumerate(charts)
+        svg.replace("<svg ", f'<svg x="12" y="{12 + n * (HEIGHT + 16)}" {size} ', 1) for n, svg in enumerate(charts)
     )
     box = f'viewBox="0 0 {WIDTH + 24} {len(charts) * (HEIGHT + 16) + 12}"'
     return (

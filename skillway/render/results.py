@@ -35,11 +35,11 @@ def result_lines(result: Result) -> Iterator[str]:
         )
         yield f"  {Call(step['tool'], step['args'])}{shown and f' -> {shown}'}"
     if result.path == "highway" and result.similar:
-        yield f"Past cases of this branch: {', '.join(each['case'] for each in result.similar)}"
+        yield f"Past cases of this branch: {', '.join(past['case'] for past in result.similar)}"
     elif result.similar:
         yield "Similar solved cases:"
         yield from (
-            f"  {each['case']}: {cell(each['question'], 60)} -> {cell(each['conclusion'], 100)}"
-            for each in result.similar
+            f"  {past['case']}: {cell(past['question'], 60)} -> {cell(past['conclusion'], 100)}"
+            for past in result.similar
         )
     yield f"Case {result.case}"

@@ -24,32 +24,34 @@ _ABOUT_THE_FEED = (
 
 
 def question(number: int) -> str:
-    each = incidents()[number]
-    wordings = _ABOUT_THE_FEED if each.cause in FEED_CAUSES else _ABOUT_AN_ITEM
+    incident = incidents()[number]
+    wordings = _ABOUT_THE_FEED if incident.cause in FEED_CAUSES else _ABOUT_AN_ITEM
     wording = wordings[0] if number % 16 == 0 else random.Random(number).choice(wordings)
-    return wording.format(category=each.item["category"], shot=each.screenshot_id, user=each.profile["user_id"])
+    return wording.format(
+        category=incident.item["category"], shot=incident.screenshot_id, user=incident.profile["user_id"]
+    )
 
 
 def _call(tool: Callable[..., Any], **args: Any) -> dict[str, Any]:
     return {"tool": tool.__name__, "args": args, "output": tool(**args)}
 
 
-def _wander(each: Incident, rng: random.Random) -> list[dict[str, Any]]:
+def _wander(incident: Incident, rng: random.Random) -> list[dict[str, Any]]:
     """Ten steps: the few that matter, among detours and one retry."""
-    request_id = each.request["request_id"]
-    profile = _call(tools.get_user_profile, user_id=each.profile["user_id"])
+    request_id = incident.request["request_id"]
+    profile = _call(tools.get_user_profile, user_id=incident.profile["user_id"])
     layers = [
         _call(tools.get_layer_items, request_id=request_id, layer=layer) for layer in ("recall", "rank", "rerank")
     ]
-    others = [_call(tools.get_item, item_id=item["item_id"]) for item in each.others]
+    others = [_call(tools.get_item, item_id=item["item_id"]) for item in incident.others]
     item, logs = (
-        _call(tools.get_item, item_id=each.item["item_id"]),
+        _call(tools.get_item, item_id=incident.item["item_id"]),
         _call(tools.get_strategy_logs, request_id=request_id),
     )
-    if each.cause in FEED_CAUSES:
+    if incident.cause in FEED_CAUSES:
         steps = [profile, *layers, *rng.sample([item, logs, *others], 5)]
     else:
-        opening = _call(tools.find_request, screenshot_id=each.screenshot_id)
+        opening = _call(tools.find_request, screenshot_id=incident.screenshot_id)
         steps = [opening, *layers, *rng.sample([profile, item, logs, *rng.sample(others, 2)], 5)]
     retried = rng.randrange(len(steps))
     steps.insert(retried, {"tool": steps[retried]["tool"], "args": steps[retried]["args"], "error": "timed out"})
@@ -64,10 +66,10 @@ def history(end: datetime, count: int = CASES, days: float = DAYS) -> list[Case]
                 "id": f"FEED-{1000 + number}",
                 "time": (end - timedelta(days=days * (count - number - 0.5) / count)).replace(microsecond=0),
                 "question": question(number),
-                "runs": [{"steps": _wander(each, random.Random(number))}],
-                "expert": each.conclusion,
-                "remedy": REMEDIES[each.cause],
+                "runs": [{"steps": _wander(incident, random.Random(number))}],
+                "expert": incident.conclusion,
+                "remedy": REMEDIES[incident.cause],
             }
         )
-        for number, each in enumerate(incidents()[:count])
+        for number, incident in enumerate(incidents()[:count])
     ]

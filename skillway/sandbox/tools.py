@@ -10,9 +10,9 @@ from skillway.sandbox.shop import Incident, Json, incidents
 @cache
 def _by_id() -> dict[str, Incident]:
     return {
-        key: each
-        for each in incidents()
-        for key in (each.screenshot_id, *each.request.values(), *(item["item_id"] for item in each.others))
+        key: incident
+        for incident in incidents()
+        for key in (incident.screenshot_id, *incident.request.values(), *(item["item_id"] for item in incident.others))
     }
 
 
@@ -34,8 +34,8 @@ def get_user_profile(user_id: str) -> Json:
 
 def get_layer_items(request_id: str, layer: Literal["recall", "rank", "rerank"]) -> Json:
     """List the items that one ranking layer passed on."""
-    found = _find("req-", request_id)
-    items = [found.item, *found.others][: {"recall": 4, "rank": 3, "rerank": 2}[layer]]
+    incident = _find("req-", request_id)
+    items = [incident.item, *incident.others][: {"recall": 4, "rank": 3, "rerank": 2}[layer]]
     return {
         "layer": layer,
         "items": [{"item_id": item["item_id"], "score": item["recall"]["origin"]["score"]} for item in items],
@@ -49,8 +49,8 @@ def get_strategy_logs(request_id: str) -> Json:
 
 def get_item(item_id: str) -> Json:
     """Read an item's record, with the recall channel that it came from."""
-    found = _find("sku-", item_id)
-    return next(item for item in (found.item, *found.others) if item["item_id"] == item_id)
+    incident = _find("sku-", item_id)
+    return next(item for item in (incident.item, *incident.others) if item["item_id"] == item_id)
 
 
 def reset_feed(user_id: str) -> Json:

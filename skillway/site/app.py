@@ -57,8 +57,8 @@ def make_app(workspace: Workspace, token: str, hosts: Sequence[str] = LOOPBACK) 
     # FastAPI's own documentation pages load scripts from the internet, so only the description is served.
     app = FastAPI(title="Skillway", version=version("skillway"), docs_url=None, redoc_url=None, lifespan=lifespan)
     app.state.tenants = tenants
-    for each in (pages, decisions, api):
-        app.include_router(each.router)
+    for module in (pages, decisions, api):
+        app.include_router(module.router)
     app.mount("/static", StaticFiles(directory=HERE / "static"))
     for kind in (SkillwayError, OSError, StateError):
         app.add_exception_handler(kind, _problem)

@@ -126,8 +126,8 @@ def cases(
 
 @router.get("/case")
 def case(this: This, case_id: Annotated[str, Query(alias="id")]) -> str:
-    found = timeline(this.workspace, this.workspace.store.case(case_id))
-    return page(this, "case", timeline=found, case=found.case, causes=this.tenant.summary(_causes, 0) or [])
+    audited = timeline(this.workspace, this.workspace.store.case(case_id))
+    return page(this, "case", timeline=audited, case=audited.case, causes=this.tenant.summary(_causes, 0) or [])
 
 
 @router.get("/inbox")

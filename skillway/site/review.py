@@ -63,9 +63,9 @@ def source_run(workspace: Workspace, skill: Skill, version: Version) -> tuple[st
             if isinstance(step, CallStep)
         }
         kept = {
-            workspace.actions.key(str(each.tool), each.args): made[id(each)]
-            for each in case.calls()
-            if id(each) in made
+            workspace.actions.key(str(call.tool), call.args): made[id(call)]
+            for call in case.calls()
+            if id(call) in made
         }
         rows = []
         for step in (
