@@ -3,9 +3,14 @@ import re
 import subprocess
 import sys
 
+import pytest
+
 from skill_store import Skillway
 from skill_store.cases.model import Case
+from skill_store.story.dispatch import Dispatcher
+from skill_store.story.expressions import Unknown, evaluate
 from tests.reference import PAGE, reference
+from tests.support import END, call, recording, skill
 
 DOCS = PAGE.parent
 
@@ -33,3 +38,31 @@ def test_links_lead_to_files():
     pages = [DOCS.parent / "README.md", *DOCS.glob("*.md")]
     links = [(page, link) for page in pages for link in re.findall(r"\]\(([^):#]+)[)#]", page.read_text("utf-8"))]
     assert links and [link for page, link in links if not (page.parent / link).exists()] == []
+
+
+STORIES = (DOCS / "stories.md").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(("x", "text", "gives"), re.findall(r'(?m)^\| `(["\[{].*?)` \| `(.*?)` \| (.*?) \|$', STORIES))
+def test_an_example_of_an_expression(x, text, gives):
+    scope = {"x": json.loads(x), "time": END}
+    if gives == "unknown":
+        with pytest.raises(Unknown):
+            evaluate(text, scope)
+    else:
+        assert evaluate(text, scope) == json.loads(gives.strip("`"))
+
+
+def test_the_example_stories():
+    signs, rows = (Dispatcher([skill(story)]) for story in re.findall(r"(?s)```yaml\n(.*?)```", STORIES))
+    case = recording(
+        call("shell", "2026-02-28 23:59:00 too many connections\nno space left", command="tail logs/cart.log"),
+        call("pool_status", {"open": 5, "limit": 5}, service="cart"),
+        call("disk_status", {"name": "data", "free": "20Mi"}),
+        call("list_jobs", "NAME    STATE\nbackup  ok\nclean   failed\nreport  failed"),
+        call("describe_job", "exit_code: 137", name="report"),
+        inputs={"service": "cart"},
+    )
+    said = case.replay(signs)
+    assert (said.conclusion["cause"], said.also) == ("connection_leak", [{"cause": "disk_full", "object": "data"}])
+    assert case.replay(rows).conclusion == {"cause": "out_of_memory", "object": "report"}

@@ -5,13 +5,15 @@ from dataclasses import replace
 import pytest
 
 from replay.files import replay_row
+from skill_store import Skillway
 from skill_store.errors import SkillwayError
 from skill_store.story.dispatch import Dispatcher
 from skill_store.story.evidence import evidence, marks
 from skill_store.story.skill import Record, as_proved, parse_skill, write_skill
 from skill_store.tools.actions import Action, Actions
 from skill_store.tools.calls import Call
-from tests.support import call, recording, skill, skill_text
+from skillway.render.results import result_lines
+from tests.support import AS_OF, call, hosts, recording, skill, skill_text, store
 
 SERVICE = """
 needs: [service]
@@ -271,3 +273,70 @@ def test_a_mistake_or_an_excess_is_named(steps, fix):
 def test_a_step_may_still_be_called_find():
     story = "trigger:\n- find: {call: find}\nsteps:\n- any_of: {value: find.a}\n- conclude: {cause: $any_of}"
     assert answer(story, call("find", {"a": "x"})).conclusion == {"cause": "x"}
+
+
+def test_the_keys_that_the_first_release_stored_still_name_their_branches():
+    story = """
+needs: [host]
+trigger:
+  - out: {call: look, args: {host: $host}, or_args: [{wide: true}]}
+  - assert: out.a&&(out.b && out.c)
+steps:
+  - free: {value: number(out.free)}
+  - disk: {one_of: out.disks, where: row.full, largest: row.size}
+    then:
+      - if: free <= 200  &&  out.l.exists(n, n > 1 && n != 'a && b')
+        conclude: {cause: a, object: disk/$disk.name}
+        else:
+          - conclude: {cause: b}
+  - if: out.a && out.b || out.c
+    conclude: {cause: c, n: 1}
+"""
+    assert keys(story) == {"a#165c91", "b#a0d492", "c#e9d453"}
+
+
+HOST = """
+needs: [host]
+steps:
+  - detail: {read: detail, args: {host: $host}}
+  - part: {each_of: 'lines(detail.state)'}
+    then:
+      - if: part == "full"
+        check: has(detail.host)
+        find: {cause: disk_full, object: $host}
+      - if: part == "hot"
+        find: {cause: overheated, object: $host}
+      - if: part == "wet"
+        find: {cause: flooded, object: $host}
+"""
+
+
+def test_further_findings_reach_the_asker_the_trace_and_the_site_and_unproved_ones_do_not(
+    cli, site, workspace, tmp_path
+):
+    def detail(host: str):
+        return {"host": host, "state": "full\nwet\nhot"}
+
+    store(workspace, hosts(16, start=6, span=5))
+    skillway = Skillway(tools=[detail])
+    skillway.allow([detail], effect="read")
+    (path := tmp_path / "SKILL.md").write_text(skill_text(HOST))
+    cli("gate", path, "--as-of", AS_OF, "--merge")
+
+    result = skillway.highway("It is down", {"host": "ann@example.org"})
+    assert [result.conclusion, *result.also] == [
+        {"cause": cause, "object": "ann@example.org"} for cause in ("disk_full", "overheated")
+    ]
+    assert "Also: cause=overheated, object=ann@example.org" in result_lines(result)
+    (run,) = skillway.case(result.case).runs
+    assert run.also == [run.conclusion | {"cause": "overheated"}] and "ann@" not in str(run.also)
+    assert "Check: <code>detail</code> has <code>host</code>" in site().get("/skills/example").text
+    cli("skills", "export", tmp_path / "out")
+    assert "hand_over: perhaps flooded, but this branch is unproved" in (tmp_path / "out/example/SKILL.md").read_text()
+
+
+def test_a_case_keeps_its_further_conclusions(workspace):
+    store(workspace, [{"id": "a", "question": "q", "expert": LEAK, "also": [FULL]}])
+    assert workspace.store.case("a").also == [FULL]
+    with pytest.raises(ValueError, match="needs a `cause`"):
+        case(also=[{"object": "db"}])

@@ -64,13 +64,17 @@ class Call(Node):
     def parts(self) -> tuple[Node, ...]:
         return self.arguments
 
-    def evaluate(self, scope: Scope) -> Any:
+    def _given(self, scope: Scope) -> list[Any]:
         given = [argument.evaluate(scope) for argument in self.arguments]
         for place in self._texts:
             if not isinstance(given[place], str):
                 raise self.arguments[place].unknown("is not text")
         if isinstance(given[0], dict) and not self.function.reads_errors and is_error(given[0]):
             raise self.unknown("the output is an error")
+        return given
+
+    def evaluate(self, scope: Scope) -> Any:
+        given = self._given(scope)
         if self.function.needs_time:
             try:
                 given.insert(1, scope["time"])
@@ -119,7 +123,7 @@ class Call(Node):
     def clues(self, scope: Scope) -> Iterator[Clue]:
         if not self.function.clues:
             return super().clues(scope)
-        return self.function.clues(self, [argument.evaluate(scope) for argument in self.arguments])
+        return self.function.clues(self, self._given(scope))
 
     def member_clue(self, place: int, scope: Scope) -> Clue | None:
         """For one member of the list that it gives, where each has a clue of its own."""

@@ -42,6 +42,8 @@ def found_in(text: str, found: bool) -> bool:
 
 
 def to_int(value: Any, unsigned: bool = False) -> int:
+    if unsigned and isinstance(value, bool | datetime):
+        raise _refuse(value)
     if isinstance(value, datetime):
         return math.floor(value.timestamp())
     if isinstance(value, views.Quantity):
