@@ -138,11 +138,12 @@ class Dispatcher:
 
 def _best(skill: Skill, finding: Finding) -> Found:
     """Of the skill's branches that reached one conclusion, that with the best record."""
-    ways = (
-        Found(skill, way, _UNGATED if skill.records is None else skill.records.get(way.branch.key, _UNPROVED))
-        for way in (finding, *finding.again)
+    best = Found(
+        skill, finding, _UNGATED if skill.records is None else skill.records.get(finding.branch.key, _UNPROVED)
     )
-    return max(ways, key=lambda way: way.record.confidence)
+    for other in finding.again:
+        best = max(best, _best(skill, other), key=lambda way: way.record.confidence)
+    return best
 
 
 def _same_object(one: Found, other: Found) -> bool:

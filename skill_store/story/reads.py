@@ -24,7 +24,7 @@ class Reads:
         for key in keys:
             if isinstance(known := self._known.get(key), tuple):
                 return known
-        if all(key in self._known for key in keys) and isinstance(failure := self._known[keys[0]], Unanswered):
+        if isinstance(failure := self._known.get(keys[0]), Unanswered) and all(key in self._known for key in keys):
             raise failure
         if writes := self.tools.writes(equivalents[0]):
             self._known.clear()

@@ -4,6 +4,7 @@ import operator
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import Any, NamedTuple
 
 from skill_store.story.expressions import values
@@ -11,7 +12,7 @@ from skill_store.story.expressions.calls import Call, Uncounted
 from skill_store.story.expressions.node import Binding, Clue, Kind, Node, Scope
 from skill_store.story.expressions.terms import ListOf, Literal
 from skill_store.story.views.gaps import require_whole
-from skill_store.story.views.quantities import Quantity, readings
+from skill_store.story.views.quantities import Quantity, Share, readings
 
 
 class Relation(NamedTuple):
@@ -21,6 +22,7 @@ class Relation(NamedTuple):
     opposite: str
 
 
+_PLAINLY_COMPARED = {(str, str), *product((int, float, Share), repeat=2)}
 RELATIONS = {
     "==": Relation(operator.eq, "is", "is", "!="),
     "!=": Relation(operator.ne, "is not", "is not", "=="),
@@ -61,6 +63,8 @@ class Compare(Infix):
         except Uncounted as uncounted:
             return self._from_least(uncounted, scope)
         other = self.right.evaluate(scope)
+        if (type(one), type(other)) in _PLAINLY_COMPARED:
+            return self._test(one, other)
         try:
             if type(one) is Quantity and isinstance(self.right, Literal) and values.is_plain(other):
                 return self._agreed(one, {self._test(reading, other) for reading in readings(one)})

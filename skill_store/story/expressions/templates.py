@@ -79,18 +79,23 @@ def fill(template: Any, scope: Scope, words_only: bool = False) -> Any:
 
     The text around it may be a command or a query, so `words_only` refuses a value that could be syntax there.
     """
+    if isinstance(template, str):
+        return _filled(template, scope, words_only)
     if isinstance(template, dict):
         return {key: fill(held, scope, words_only) for key, held in template.items()}
     if isinstance(template, list):
         return [fill(held, scope, words_only) for held in template]
-    if not isinstance(template, str):
-        return template
+    return template
+
+
+def _filled(template: str, scope: Scope, words_only: bool) -> Any:
     if len(given := pieces(template)) == 1:
         return given[0]
     if len(given) == 3 and not given[0] + given[2]:
         return _argument(given[1], scope)
     parts = list(given)
-    parts[1::2] = (views.text_of(_argument(expression, scope)) for expression in given[1::2])
+    for place in range(1, len(parts), 2):
+        parts[place] = views.text_of(_argument(parts[place], scope))
     if words_only and not all(map(_WORD.fullmatch, parts[1::2])):
         raise Unknown(f"{template}: a value is not one plain word, and could change the meaning of the text around it")
     return "".join(parts)
@@ -100,4 +105,4 @@ def _argument(expression: str, scope: Scope) -> Any:
     value = evaluate(expression, scope)
     if value is None:
         raise Unknown(f"{expression}: is null")
-    return views.as_json(value)
+    return value if type(value) is str else views.as_json(value)

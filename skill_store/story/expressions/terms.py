@@ -117,6 +117,8 @@ class Select(Reference):
     def evaluate(self, scope: Scope) -> Any:
         if not isinstance(holder := self.holder.evaluate(scope), dict):
             raise self.unknown(f"{self.holder.cel()} has no fields")
+        if (held := holder.get(self.name)) is not None and type(held) is not list:
+            return held
         return _member(self, holder, self.name)
 
     def cel(self) -> str:

@@ -7,13 +7,14 @@ from functools import partial
 from typing import Any
 
 import yaml
-from pydantic_core import to_jsonable_python
+from pydantic_core import to_json, to_jsonable_python
 
 from skill_store.story.views.quantities import Quantity
 from skill_store.text.files import yaml_documents
 from skill_store.text.times import stamp
 
 Path = tuple[str, ...]
+_DIGITS_AS_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
 NESTING = (dict, list)
 sorted_keys = partial(sorted, key=str)
 """The one order of a map's keys, so that a live run and its replay agree however the output was stored."""
@@ -77,14 +78,27 @@ def from_yaml(value: Any) -> Any:
 
 def representable(value: Any) -> Any:
     """The value as a Story sees it: with a sign for each NUL, and integers past 64 bits as text."""
+    return value if isinstance(value, NESTING) and _has_neither(value) else _represented(value)
+
+
+def _has_neither(value: Any) -> bool:
+    """True of nearly every output, which its JSON shows sooner than a walk through it does."""
+    try:
+        written = to_json(value).translate(_DIGITS_AS_ZERO)
+    except ValueError:
+        return False
+    return b"\\u0000" not in written and b"0" * 19 not in written
+
+
+def _represented(value: Any) -> Any:
     if isinstance(value, str):
         return value.replace("\0", "␀")
     if isinstance(value, dict):
         return {
-            key: held if type(held) is str and "\0" not in held else representable(held) for key, held in value.items()
+            key: held if type(held) is str and "\0" not in held else _represented(held) for key, held in value.items()
         }
     if isinstance(value, list):
-        return [representable(held) for held in value]
+        return [_represented(held) for held in value]
     return str(value) if type(value) is int and not -(2**63) <= value < 2**63 else value
 
 

@@ -1,6 +1,7 @@
 """What an output cannot show. An error shows nothing; a cut-off listing shows what is there, never what is not."""
 
 import re
+from functools import lru_cache
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -49,10 +50,15 @@ def is_cut_off(value: Any) -> bool:
     if isinstance(value, str):
         first = value[:_MARK_LENGTH].partition("\n")[0]
         last = value[-_MARK_LENGTH:].rstrip().rpartition("\n")[2]
-        return bool(CUT_MARK.fullmatch(first) or CUT_MARK.fullmatch(last) or _CUT_ENDING.search(last))
-    if isinstance(value, dict):
+        return _say_cut_off(first, last)
+    if isinstance(value, dict) and not _MORE.isdisjoint(value):
         return any(value[key] is True or (key in _MORE_TOKENS and value[key]) for key in _MORE.intersection(value))
     return isinstance(value, Partial)
+
+
+@lru_cache(1024)
+def _say_cut_off(first: str, last: str) -> bool:
+    return bool(CUT_MARK.fullmatch(first) or CUT_MARK.fullmatch(last) or _CUT_ENDING.search(last))
 
 
 def require_output(value: Any) -> None:

@@ -1,11 +1,10 @@
 """Fields, wherever they lie in JSON or in text."""
 
 import re
-from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
-from skill_store.story.views.documents import NESTING, Path, leaves
+from skill_store.story.views.documents import NESTING, Path, leaves, sorted_keys
 from skill_store.story.views.gaps import CUT_OFF, Partial, is_cut_off, listing, require_output
 from skill_store.story.views.tables import read_table
 
@@ -43,43 +42,55 @@ def values(value: Any, path: str) -> list[Any]:
 
     There are none only where the list that would hold them is there and empty. Otherwise the field is absent.
     """
-    last, ending = path.rpartition(".")[2], f".{path}"
+    if isinstance(value, str):
+        return listing(_in_text(value, path), value)
     if not path.lower().startswith("error"):
         require_output(value)
-    likely = [field for field in fields(value) if (field[0] or ("",))[-1].endswith(last)]
-    found = [held for keys, held in likely if f".{'.'.join(keys)}".endswith(ending)]
-    if isinstance(value, str):
-        if found:
-            return listing(found, value)
-        if (table := read_table(value)) and path in table.columns:
-            return listing([row[path] for row in table.rows], value)
-    else:
-        holders = list(_lists_along(value, "", path)) if "." in path or not found else []
-        lacking = any(isinstance(row, dict) and key not in row for rows, key in holders if key for row in rows)
-        if found or value == [] or any(not rows for rows, _ in holders):
-            return Partial(found) if lacking else listing(found, value)
+    search = _Search(path)
+    search.through(value, "")
+    if not (search.found or search.met_empty_list or value == []):
+        raise ValueError(f"there is no field {path!r}")
+    return Partial(search.found) if search.met_row_without else listing(search.found, value)
+
+
+def _in_text(text: str, path: str) -> list[Any]:
+    last, ending = path.rpartition(".")[2], f".{path}"
+    likely = [(keys, held) for keys, held in _text_fields(text) if keys[-1].endswith(last)]
+    if found := [held for keys, held in likely if f".{'.'.join(keys)}".endswith(ending)]:
+        return found
+    if (table := read_table(text)) and path in table.columns:
+        return [row[path] for row in table.rows]
     raise ValueError(f"there is no field {path!r}")
 
 
-def _lists_along(value: Any, at: str, path: str) -> Iterator[tuple[list[Any], str]]:
-    """Each list that the path leads into, with the key that its rows should have if that is the path's last."""
-    if isinstance(value, list):
-        for start, key in _starts(path):
-            if at.endswith(start):
-                yield value, key
-        for row in value:
-            if isinstance(row, NESTING):
-                yield from _lists_along(row, at, path)
-    elif isinstance(value, dict):
-        for key, held in value.items():
-            if isinstance(held, NESTING):
-                yield from _lists_along(held, f"{at}.{key}", path)
+class _Search:
+    """One walk through JSON for a path. A place in it is written like `.orders.lines`."""
 
+    def __init__(self, path: str) -> None:
+        self.ending = f".{path}"
+        self.holder, _, self.last = self.ending.rpartition(".")
+        self.found: list[Any] = []
+        self.met_empty_list = self.met_row_without = False
 
-@lru_cache(4096)
-def _starts(path: str) -> list[tuple[str, str]]:
-    keys = path.split(".")
-    return [("." + ".".join(keys[:n]), keys[-1] if n == len(keys) - 1 else "") for n in range(1, len(keys) + 1)]
+    def through(self, value: Any, place: str) -> None:
+        if isinstance(value, dict):
+            for key in sorted_keys(value):
+                if isinstance(held := value[key], NESTING):
+                    self.through(held, f"{place}.{key}")
+                elif str(key).endswith(self.last) and f"{place}.{key}".endswith(self.ending):
+                    self.found.append(held)
+        elif isinstance(value, list):
+            if not value:
+                keys = self.ending.split(".")
+                self.met_empty_list |= any(place.endswith(".".join(keys[:n])) for n in range(2, len(keys) + 1))
+            elif self.holder and place.endswith(self.holder):
+                self.met_row_without |= any(isinstance(row, dict) and self.last not in row for row in value)
+            is_sought = place.endswith(self.ending)
+            for row in value:
+                if isinstance(row, NESTING):
+                    self.through(row, place)
+                elif is_sought:
+                    self.found.append(row)
 
 
 def field(value: Any, path: str) -> Any:

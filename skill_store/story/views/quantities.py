@@ -190,7 +190,12 @@ def share(above: Number, below: Number) -> Share:
 
 def ratio(value: Any) -> Share:
     """A fraction such as `1/2` or `1300Mi/64Gi`, as a number."""
-    return share(*fraction(str(value)))
+    return _ratio(str(value))
+
+
+@lru_cache(4096)
+def _ratio(text: str) -> Share:
+    return share(*fraction(text))
 
 
 def numerator(value: Any) -> Number:
