@@ -96,15 +96,18 @@ class Action(BaseModel):
         is_bound = type(value) in (int, float) and bool(_BOUND.fullmatch(name))
         return is_bound or value in (None, "", [], {}) or (name in self.defaults and value == self.defaults[name])
 
+    @cached_property
+    def _searches(self) -> bool:
+        """What a tool looks for in logs or documents may only look like SQL."""
+        return self.layer != "live-data" or ("sql" not in self.tool.lower() and bool(_SEARCHES.search(self.tool)))
+
     def _sql(self, args: Args) -> Iterator[str]:
-        """The arguments that are SQL. What a tool searches logs or documents for may only look like it."""
-        if self.syntax or not COMMAND_NAMES.isdisjoint(args):
-            searches = self.layer != "live-data" or ("sql" not in self.tool.lower() and _SEARCHES.search(self.tool))
-            for name, value in args.items():
-                syntax = (self.syntax or {}).get(name) or ("sql" if name == "sql" else None)
-                may_be = not syntax and name in COMMAND_NAMES and not searches
-                if isinstance(value, str) and (syntax == "sql" or (may_be and is_sql(value))):
-                    yield value
+        """The texts that are SQL, alone or in a list, whatever their argument is called."""
+        for name, value in args.items():
+            syntax = (self.syntax or {}).get(name) or ("sql" if name == "sql" else None)
+            for text in value if isinstance(value, list) else [value]:
+                if isinstance(text, str) and (syntax == "sql" or (not syntax and is_sql(text) and not self._searches)):
+                    yield text
 
     def flaws(self) -> dict[str, str]:
         """The templates that make no call a read, each with the reason."""

@@ -17,14 +17,14 @@ _WORD, _NUMBER = "WordSlot", "90817263"
 """What stands for a slot while a template is parsed."""
 _WRAPPER = re.compile(
     r"sudo|doas|su|runuser|env|nice|ionice|nohup|time|timeout|watch|xargs|parallel|eval|command|builtin|source|\."
-    r"|stdbuf|setsid|nsenter|unshare|[sl]trace|busybox|[a-z]{0,2}sh|npx|uvx|make|systemd-run"
+    r"|stdbuf|setsid|setpriv|nsenter|unshare|[sl]trace|busybox|(?:ba|da|z|k|a|c|tc|fi)?sh|npx|uvx|make|systemd-run"
 )
 _INTERPRETER = re.compile(r"(python|pypy|perl|ruby|node|php|lua|java|deno|pwsh|powershell|Rscript)[\d.]*")
-_WITH_A_TARGET = re.compile(r"ssh|chroot|flock|taskset")
+_WITH_A_TARGET = re.compile(r"ssh|su|gosu|chroot|flock|taskset")
 """These name a host, or the like, before the program."""
 _RUNNING_WORDS = {"exec": 1, "run": 0, "-exec": 0, "-execdir": 0, "-ok": 0, "-okdir": 0, "--entrypoint": 0}
 """After each, how many operands come before a program."""
-_CHOOSES_CODE = re.compile(r"(?:^|\s)(?:--entrypoint|\w*(?:PATH|PRELOAD|PAGER|EDITOR|COMMAND|ENV))=")
+_CHOOSES_CODE = re.compile(r"(?:^|\s)(?:--entrypoint|--image|\w*(?:PATH|PRELOAD|PAGER|EDITOR|COMMAND|ENV))=")
 _NETWORK = re.compile(r"ssh|scp|sftp|rsync|curl|wget|https?|nc|ncat|telnet|ping6?|dig|nslookup|host|mtr|trace\w+|nmap")
 _HOST_OPTION = re.compile(r"(?i)-[hs]$|--?[\w-]*(host|server|addr|url|endpoint|connect|broker|node|context|proxy)")
 _PIECE = re.compile(
@@ -53,6 +53,10 @@ def _name(word: str) -> str:
     return re.sub(r"""["'\\]""", "", word).rpartition("/")[2]
 
 
+def _runs_more(name: str) -> bool:
+    return bool(_WRAPPER.fullmatch(name) or _INTERPRETER.fullmatch(name))
+
+
 def _may_be_a_value(previous: str) -> bool:
     return bool(re.fullmatch(r"--?\w[\w-]*", previous)) and previous not in ("-t", "-it", "-ti", *_RUNNING_WORDS)
 
@@ -66,14 +70,14 @@ def _program_places(words: list[str]) -> Iterator[int]:
             ahead, separated = {0}, False
         elif word in _RUNNING_WORDS and not separated:
             ahead = {_RUNNING_WORDS[word] if place and words[place + 2 :] else 0}
-        elif not place or not re.fullmatch(r"(?s)-.*|\w+=\S*|\d+[smhd]?", word):
+        elif not place or not re.fullmatch(r"(?s)-.*|\w+=\S*|\d[\d.]*[smhd]?", word):
             is_program, name = 0 in ahead, _name(word)
             ahead = {count - 1 for count in ahead if count} | (ahead if _may_be_a_value(previous) else set())
             if is_program:
                 yield place
                 if _WITH_A_TARGET.fullmatch(name):
                     ahead.add(1)
-                elif _WRAPPER.fullmatch(name) or _INTERPRETER.fullmatch(name):
+                if _runs_more(name):
                     ahead.add(0)
 
 
@@ -92,18 +96,21 @@ def _shell_flaws(text: str) -> Iterator[str | None]:
     if root.has_error and _has_slot(text):
         yield "it is not a shell command that can be parsed"
     for words in ([_unquoted(node) for node in command] for command in _simple_commands(root)):
-        for place in _program_places(words):
+        places = list(_program_places(words))
+        if _has_slot(text) and _runs_more(last := _name(words[places[-1]])) and last not in ("env", "make"):
+            yield chosen  # it is given no program, so it runs its input
+        for place in places:
             in_shell = not any(_INTERPRETER.fullmatch(_name(word)) for word in words[:place])
             if place and in_shell and re.search(r"\s", words[place]):  # a script, as after `sh -c`
                 yield flaw(words[place], "shell")
             elif _has_slot(words[place]) or ("$" in words[place] and _has_slot(text)):
                 yield chosen
-        if any(re.search(r"sql\d?$", word) for word in words):
-            for option, value in pairwise(words):
-                if re.fullmatch(r"-[A-Za-z]*[ce]|--command|--execute", option):
-                    yield _sql_flaw(value)
-                elif option in ("-f", "--file") and _has_slot(value):
-                    yield chosen
+        names = " ".join(_name(words[place]) for place in places)
+        for option, value in pairwise(words):
+            if re.fullmatch(r"-[A-Za-z]*[ce]|--command|--execute", option) and re.search(r"sql\b", names):
+                yield _sql_flaw(value)
+            elif option in ("-f", "--file") and _has_slot(value) and re.search(r"(sql|awk|\bsed)\b", names):
+                yield chosen
     if any(_has_slot(rest.partition(" ")[0]) for rest in _CHOOSES_CODE.split(text)[1:]):
         yield chosen
 
@@ -135,7 +142,7 @@ def _opened(text: str, paths_only: bool = False) -> str:
 def _opened_words(command: list[Any]) -> Iterator[tuple[Any, str]]:
     words = [_unquoted(node) for node in command]
     programs, past_subcommand = set(_program_places(words)), False
-    networked = any(_NETWORK.fullmatch(_name(words[place])) for place in programs)
+    networked = any(_NETWORK.fullmatch(_name(word)) for word in words)
     for place, (previous, word) in enumerate(pairwise(["", *words])):
         node, is_value = command[place], _may_be_a_value(previous)
         if place in programs:

@@ -3,10 +3,10 @@
 import csv
 
 import pytest
+from replay.verify import verify
 
 from evolve.verdicts import tickets
 from evolve.verdicts.links import unlink
-from replay.verify import verify
 from skill_store import Skillway
 from tests.support import call, store
 

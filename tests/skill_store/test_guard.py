@@ -29,6 +29,7 @@ CLOSED = [
     *("curl https://u:p@api-1.example.com/", "curl http://[::1]:8080/", "wget -q -O - api-1", "ssh -p x web-1 uptime"),
     *("ping -q db-1", "nc -z db-1 5432", "psql shop -h db-1", "psql shop --host=db-1", "scp a web-1:/tmp"),
     *("psql 'dbname=shop host=db-1'", "mytool get 10.0.0.1", "mytool get db-1.example.com", "mytool get db-1/health"),
+    "mytool ping db-1",
 ]
 
 
@@ -61,6 +62,8 @@ def test_any_text_has_a_template(text, syntax):
         *("python3 -c 'import <word>'", "ssh web <word>", "ssh -i key web 'sudo <word> a'", "eval <word>"),
         *("kubectl exec web -- <word> a", "docker exec -it web <word>", "docker run --rm <word>", "npm run <word>"),
         *("find . -exec <word> {} +", "X=<word>; $X", "PATH=<word> ls", "ls 'unclosed <word>", "exec <word> a b"),
+        *("echo <word> | sh", "echo <word> | xargs sudo", "bash < <word>", "su app -c '<word>'", "timeout 1.5 <word>"),
+        *("gosu app <word>", "awk -f <word>", "kubectl run a --image=<word>", "sudo -u app psql -c <word>"),
         *('psql -c "<word> orders"', "psql -Atc 'select <word>(1)'", "psql -f <word>", "mysql -e 'drop table <word>'"),
     ],
 )
@@ -76,6 +79,7 @@ def test_a_template_whose_slot_chooses_what_runs_is_flawed_and_matches_nothing(t
         *("cat <word>", "sudo -u app tail -n <number> logs/<word>.log", "timeout <number> cat <word>", "ssh <word> ls"),
         *("kubectl exec -n prod <word> -- cat <word>", "docker exec -it web cat <word>", "sh -c 'cat <word> | wc -l'"),
         *("python3 check.py <word>", "grep -c <word> app.log", "git log -- <word>", "psql -c '\\d <word>_events'"),
+        *("grep -c <word> dump.sql", "env | grep <word>", "tail -f <word> | sed -e s/a/b/"),
         "psql -Atc \"select has_table_privilege('<word>_app', 'orders', 'update')\"",
     ],
 )
@@ -129,6 +133,7 @@ DATABASES = Actions(
 @pytest.mark.parametrize("tool", ["any_sql", "replica"])
 def test_sql_that_writes_or_locks_is_a_write_whatever_its_tool(tool, query):
     assert DATABASES.writes(tool, {"query": query}) and DATABASES.writes(tool, {"sql": query})
+    assert DATABASES.writes(tool, {"batch": [PLAIN, query]})
     assert not DATABASES.writes("search_logs", {"query": query})
 
 
