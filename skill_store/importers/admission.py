@@ -19,7 +19,7 @@ def beyond_an_agent(case: Case) -> str | None:
     said = [f"`{name}`" for name in _REVIEWERS_FIELDS if getattr(case, name, None)]
     for run in case.runs:
         said += [f"a run's `{name}`" for name in ("verdict", *_SKILLWAYS_FIELDS) if getattr(run, name)]
-        said += ["a step's `approval`" for step in run.steps if getattr(step, "approval", None)]
+        said += ["a step's `approval`" for step in run.steps if step.approval]
         said += ["a run id with a slash, as a linked trace has"] * ("/" in (run.id or ""))
     return said[0] if said else None
 

@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from datetime import timedelta
 from enum import IntEnum
+from itertools import product
 from typing import Any
 
 from skill_store.cases.model import Case, Run, Step
@@ -18,14 +19,20 @@ from skill_store.importers.messages import UNNAMED, same_origin
 
 LONGEST_PAUSE = timedelta(days=1)
 """A log that is dated this much later is another conversation, however alike its beginning."""
-_CANDIDATES = f"""
-    SELECT case_id FROM store.cases WHERE tenant = $1
-       AND (case_id IN ({LISTED})
-            OR starts_with(case_id, '{UNNAMED}') AND question IN (SELECT unnest(from_json($3, '["TEXT"]'))))
-    ORDER BY seq"""
+MAX_RIVALS = 50
+"""Of stored logs that open in just the same way, only the latest this many are compared with a new one."""
 _OPENINGS = f"""
-    SELECT case_id, hash, NOT (json_exists(body, 'output') OR json_exists(body, 'error')) AS is_open
-    FROM store.steps WHERE tenant = $1 AND n = 0 AND case_id IN ({LISTED})"""
+    WITH asked AS (SELECT case_id, question, seq FROM store.cases
+                   WHERE tenant = $1 AND starts_with(case_id, '{UNNAMED}') AND question IN ({LISTED})),
+         runs AS (SELECT case_id, run_id, body->>'first_call' AS first_call FROM store.runs
+                  WHERE tenant = $1 AND case_id IN (SELECT case_id FROM asked)),
+         firsts AS (SELECT case_id, run_id, hash FROM store.steps
+                    WHERE tenant = $1 AND n = 0 AND case_id IN (SELECT case_id FROM asked)
+                      AND list_has_any(json_keys(body), ['output', 'error', 'user']))
+    SELECT case_id, question, first_call, hash
+    FROM asked JOIN runs USING (case_id) LEFT JOIN firsts USING (case_id, run_id) ORDER BY seq DESC"""
+_Opening = tuple[str, str | None, str | None]
+"""A log's question, its first call's id, and its first step's hash. The last two may be yet to come."""
 
 
 class Growth(IntEnum):
@@ -57,33 +64,37 @@ def _begins(short: Run, long: Run) -> bool:
 
 
 def _growth(log: Case, case: Case, run: Run) -> Growth | None:
+    is_named = case.id == log.id
+    if not (is_named or same_origin(case.attributes, log.attributes)):
+        return None
     is_earlier, is_later = _begins(log.runs[0], run), _begins(run, log.runs[0])
     if not (is_earlier or is_later):
         return None
     growth = Growth.LATER if not is_earlier else Growth.SAME if is_later else Growth.EARLIER
-    if case.id == log.id:
-        return growth
-    if len({run.first_call, log.runs[0].first_call} - {None}) > 1:
-        return None
     # A log may be dated by its start or by its latest request. Its counts and request ids change only as it grows.
     pause = LONGEST_PAUSE if growth is Growth.LATER else timedelta()
     in_time = not (log.time and case.time) or case.time <= log.time <= (run.logged_at or case.time) + pause
     unchanged = growth is not Growth.SAME or case.attributes.items() <= log.attributes.items()
-    return growth if in_time and unchanged and same_origin(case.attributes, log.attributes) else None
+    return growth if is_named or (in_time and unchanged) else None
 
 
-def _candidates(store: Store, logs: Sequence[Case]) -> list[Case]:
-    """The stored cases with one of these ids, or with one's question and, as far as they go, its first step."""
-    ids = {log.id for log in logs}
-    questions = {log.question for log in logs if log.id.startswith(UNNAMED)}
-    with store.reading() as query:
-        rows = query(_CANDIDATES, store.tenant, json.dumps(list(ids)), json.dumps(list(questions)))
-        found = [row["case_id"] for row in rows]
-        openings = query(_OPENINGS, store.tenant, json.dumps(found)) if found else []
-    firsts = {row["hash"] for log in logs for row in step_rows("", log.runs[0].steps[:1])}
-    alike = {row["case_id"] for row in openings if row["is_open"] or row["hash"] in firsts}
-    unlike = {row["case_id"] for row in openings} - alike - ids
-    return list(store.load((each for each in found if each not in unlike), recorded=False))
+def _openings(log: Case) -> Iterable[_Opening]:
+    """How a stored state of this log could open."""
+    (run,) = log.runs
+    first = next((row["hash"] for row in step_rows("", run.steps[:1])), None)
+    return dict.fromkeys(product([log.question], [run.first_call, None], [first, None]))
+
+
+def _rivals(store: Store, logs: Sequence[Case], taken: Collection[str]) -> dict[_Opening, list[str]]:
+    """The stored logs with no id of their own, by how they open."""
+    rivals: dict[_Opening, list[str]] = defaultdict(list)
+    questions = list({log.question for log in logs})
+    for row in store.query(_OPENINGS, store.tenant, json.dumps(questions)) if logs else ():
+        # A call's id finds it even for a state in which that call has no output yet.
+        alike = rivals[row["question"], row["first_call"], None if row["first_call"] else row["hash"]]
+        if row["case_id"] not in taken and len(alike) < MAX_RIVALS:
+            alike.append(row["case_id"])
+    return rivals
 
 
 def _match(log: Case, cases: Iterable[Case]) -> tuple[Growth, Case, Run] | None:
@@ -114,16 +125,20 @@ def continued(store: Store, logs: Sequence[Case], taken: Collection[str]) -> lis
 
     The cases in `taken` came from other logs of this import, which the reader has told apart from these.
     """
-    stored = {case.id: case for case in _candidates(store, logs)} if logs else {}
-    unclaimed: dict[str, dict[str, Case]] = defaultdict(dict)
-    for case in stored.values():
-        if case.id.startswith(UNNAMED) and case.id not in taken:
-            unclaimed[case.question][case.id] = case
+    stored = {case.id: case for case in store.load({log.id for log in logs}, recorded=False)} if logs else {}
+    unknown = [log for log in logs if log.id.startswith(UNNAMED) and log.id not in stored]
+    rivals = _rivals(store, unknown, taken)
+    wanted = {case_id for log in unknown for opening in _openings(log) for case_id in rivals[opening]}
+    unclaimed = {case.id: case for case in store.load(wanted, recorded=False)}
     found = []
     for log in logs:
-        others = unclaimed[log.question] if log.id.startswith(UNNAMED) else {}
-        if match := _match(log, [stored[log.id]] if log.id in stored else others.values()):
+        if log.id in stored:
+            cases = [stored[log.id]]
+        else:
+            ids = (case_id for opening in _openings(log) for case_id in rivals[opening])
+            cases = [unclaimed[each] for each in ids if each in unclaimed and log.id.startswith(UNNAMED)]
+        if match := _match(log, cases):
             _aim(log, *match)
-            others.pop(log.id, None)
+            unclaimed.pop(log.id, None)
             found.append(log)
     return found

@@ -49,7 +49,7 @@ def imported(workspace, tmp_path):
     ids=["a message a line", "with an id", "the latest request"],
 )
 def test_every_state_of_a_log_is_one_run_of_one_case(workspace, imported, form):
-    for length in (1, 2, 4, 5, 6, 8, 4, 3, 8):
+    for length in (1, 2, 4, 5, 6, 8, 4, 3, 2, 8):
         (case,) = imported(*form(CHAT[:length]))
     (run,) = case.runs
     assert ([step.output or step.user for step in run.steps], run.answer) == (
