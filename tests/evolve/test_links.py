@@ -3,11 +3,11 @@
 import csv
 
 import pytest
-from replay.verify import verify
 
 from evolve.verdicts import tickets
 from evolve.verdicts.links import unlink
 from skill_store import Skillway
+from skill_store.storage.verify import verify
 from tests.support import call, store
 
 ROWS = [

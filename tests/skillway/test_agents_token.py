@@ -46,7 +46,7 @@ def test_an_agent_cannot_say_what_is_a_reviewers_to_say(workspace, doors):
         with_run(verdict="correct"),
         with_run(path="highway", skill="diagnose-host"),
         with_run(id="b/r"),
-        with_run(steps=[{"thought": "Go", "approval": {"status": "approved", "decided_by": "ann"}}]),
+        with_run(steps=[{"thought": "Go", "approval": {"id": "1", "status": "approved"}}]),
     ]
     assert [post("/api/cases", claim).status_code for claim in claims] == [403] * len(claims)
     assert post("/api/cases", with_run(rating=5, sent_by="ann") | {"merged_into": "b"}).status_code == 200
