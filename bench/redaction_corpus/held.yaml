@@ -1,0 +1,174 @@
+# Synthetic and model-written. This half was written first, and rules are not tuned on it.
+# «…» marks what must be hidden. ‹kind n› is n seeded random characters: see bench/redaction.py.
+secrets:
+  - {env: [{name: REDIS_HOST, value: cache}, {name: REDIS_PASSWORD, value: "«‹pw 14›»"}]}
+  - "    env:\n    - name: SMTP_PASS\n      value: «‹pw 12›»\n    - name: SMTP_PORT\n      value: \"587\""
+  - '[{"Name":"/prod/db/password","Type":"SecureString","Value":"«‹pw 18›»"}]'
+  - "    Environment:\n      MYSQL_ROOT_PASSWORD:  «‹mix 16›»\n      MYSQL_DATABASE:       shop"
+  - "apiVersion: v1\ndata:\n  dsn: «‹b64 40›»\nkind: Secret\nmetadata:\n  name: orders"
+  - {Config: {Env: ["PATH=/usr/bin", "RABBITMQ_DEFAULT_PASS=«‹pw 12›»"]}}
+  - 'export DJANGO_SECRET_KEY="«‹sym 40›»"'
+  - "RAILS_MASTER_KEY=«‹hex 32›»"
+  - "APP_KEY=base64:«‹b64 43›»="
+  - "spring.datasource.password=«‹sym 14›»"
+  - "[default]\naws_access_key_id = AKIA«‹b32 16›»\naws_secret_access_key = «‹b64 40›»"
+  - {Credentials: {SessionToken: "«‹b64 120›»", Expiration: "2026-03-02T10:00:00Z"}}
+  - "mysqldump -h db1 -u backup -p«‹pw 12›» shop"
+  - "sshpass -p '«‹sym 12›»' ssh deploy@10.0.0.4"
+  - "curl -s --user admin:«‹pw 12›» http://es:9200/_cat/health"
+  - "docker login -u ci -p «‹mix 24›» registry.internal"
+  - "mongosh --host m1 --username root --password «‹pw 13›»"
+  - "sqlcmd -S db -U sa -P '«‹sym 12›»' -Q 'select 1'"
+  - "java -Djavax.net.ssl.keyStorePassword=«‹pw 10›» -jar app.jar"
+  - "keytool -list -keystore app.jks -storepass «‹pw 10›»"
+  - "kubectl create secret generic db --from-literal=password=«‹pw 12›»"
+  - "ldapsearch -x -D cn=admin,dc=corp -w «‹pw 12›» -b dc=corp"
+  - "openssl pkcs12 -in a.p12 -passin pass:«‹pw 11›»"
+  - "CREATE USER 'app'@'%' IDENTIFIED BY '«‹sym 14›»';"
+  - "Authorization: Token «‹hex 40›»"
+  - "> Proxy-Authorization: Basic «‹b64 28›»"
+  - {headers: {authorization: "ApiKey «‹b64 48›»"}}
+  - 'Authorization: Digest username="ops", realm="api", nonce="‹hex 16›", response="«‹hex 32›»"'
+  - "Authorization: AWS4-HMAC-SHA256 Credential=AKIA«‹b32 16›»/20260302/eu-west-1/s3/aws4_request, SignedHeaders=host, Signature=«‹hex 64›»"
+  - "Cookie: theme=dark; _gitlab_session=«‹hex 32›»; remember=«‹mix 30›»"
+  - "< Set-Cookie: JSESSIONID=«‹HEX 32›»; Path=/; HttpOnly"
+  - "curl -H 'X-Vault-Token: hvs.«‹mix 24›»' http://vault:8200/v1/sys/health"
+  - "Ocp-Apim-Subscription-Key: «‹hex 32›»"
+  - "GET /v1/geocode?address=depot&key=«‹mix 32›» HTTP/1.1"
+  - "https://acct.blob.core.windows.net/c/b.csv?sv=2022-11-02&sp=r&sig=«‹mix 42›»%3D"
+  - "https://bucket.s3.amazonaws.com/a.pdf?X-Amz-Expires=900&X-Amz-Signature=«‹hex 64›»"
+  - "302 https://app.internal/callback?code=«‹mix 30›»&state=xyz"
+  - "amqps://worker:«‹pw 14›»@mq.internal:5671/prod"
+  - "mongodb+srv://app:«‹mix 6›@‹mix 6›»@cluster0.internal/shop"
+  - "git clone https://«‹hex 40›»@git.internal/team/app.git"
+  - "Server=tcp:db,1433;User ID=app;Password=«‹mix 5›(‹mix 5›)»;Encrypt=True"
+  - "Endpoint=sb://bus.internal/;SharedAccessKeyName=Root;SharedAccessKey=«‹b64 43›»="
+  - "jdbc:oracle:thin:scott/«‹pw 10›»@db1:1521/orcl"
+  - "app:«‹pw 12›»@tcp(db:3306)/shop?parseTime=true"
+  - "posting to https://hooks.slack.com/services/T‹b32 8›/B‹b32 10›/«‹mix 24›»"
+  - "<server><id>nexus</id><username>ci</username><password>«‹pw 14›»</password></server>"
+  - '<add key="StripeApiKey" value="«‹mix 28›»" />'
+  - "<property>\n  <name>javax.jdo.option.ConnectionPassword</name>\n  <value>«‹pw 12›»</value>\n</property>"
+  - '<wsse:Password Type="PasswordText">«‹pw 12›»</wsse:Password>'
+  - "数据库的密码是«‹pw 10›»，请尽快处理"
+  - "パスワード：«‹pw 10›»"
+  - "Mein Passwort ist «‹pw 10›»"
+  - "the admin password was changed to «‹pw 12›» yesterday"
+  - " id | login | password     \n----+-------+--------------\n  1 | ops   | «‹pw 12›»\n(1 row)"
+  - "id,plan,phone\n7,pro,«0‹num 10›»\n8,free,«0‹num 10›»"
+  - "NAME     API_KEY                    STATE\nci       «‹mix 24›»   active"
+  - "password: «[‹mix 4›]{‹mix 4›}»"
+  - "{'user': 'etl', 'passwd': '«‹mix 4› ‹mix 6›»'}"
+  - ':password => "«‹pw 12›»"'
+  - "machine git.internal login ci password «‹mix 20›»"
+  - "masterauth «‹mix 24›»"
+  - {auths: {registry.internal: {auth: "«‹b64 36›»"}}}
+  - "    client-key-data: «‹b64 120›»"
+  - "-----BEGIN OPENSSH PRIVATE ‹KEY›-----\n«‹b64 70›»\n«‹b64 70›»\n-----END OPENSSH PRIVATE ‹KEY›-----"
+  - "deploy:$6$‹mix 8›$«‹mix 86›»:19700:0:99999:7:::"
+  - "remote: invalid credentials ghs_«‹mix 36›»"
+  - "using xoxb-‹num 12›-‹num 12›-«‹mix 24›» for the bot"
+  - "Invalid API Key provided: sk_live_«‹mix 24›»"
+  - "401 for sk-ant-api03-«‹mix 93›»AA"
+  - "tried hf_«‹mix 34›» and it failed"
+  - "mailer started with SG.«‹mix 22›».«‹mix 43›»"
+  - "got eyJhbGciOiJIUzI1NiJ9.eyJ«‹mix 40›».«‹mix 43›» from the proxy"
+  - "doctl says dop_v1_«‹hex 64›» is revoked"
+  - {customer: {shipping: {address: {line1: "«48 Larch Grove»", postal_code: "«LS6 2QT»", country: GB}}}}
+  - {billing_address: {street: "«Lindenstraße 14»", zip: "«50674»"}}
+  - [{first_name: "«Priyanka»", last_name: "«Raghavan»"}, "Called «Priyanka» back; Ms «Raghavan» confirms."]
+  - [{customer: {name: "«Tomasz Wieczorek»", plan: pro}}, "«Wieczorek» wants a refund"]
+  - "refund to «‹iban DE›» bounced"
+  - "beneficiary «‹spaced_iban NL›»"
+  - "applicant SSN «536-22-8714» did not match"
+  - "身份证 «‹resident_id›» 校验失败"
+  - "CPF «‹cpf›» recusado"
+  - {national_insurance_number: "«JG103759A»"}
+  - "ring me on «+49 30 901820»"
+  - "callback: «(415) 555-2671»"
+  - "charge on «‹card›» declined"
+  - "bounce for <«marta.kovacs»@example.org>"
+  - "Failed login from «81.2.69.142» port 50122"
+evidence:
+  - {value: "17179869184"}
+  - "MemTotal:       16384256000 B"
+  - "used_memory_rss:13958643712"
+  - "Date: 1772357400 +0530 1772361000"
+  - "author-time 1772357400\nauthor-tz +0100"
+  - "Chrome/122.0.6261.94 Safari/537.36"
+  - "firmware 7.1.4.20 is out of date"
+  - {sdk_version: "5.3.0.12"}
+  - "Newtonsoft.Json, Version=13.0.0.0, Culture=neutral, PublicKeyToken=30ad4fe6b2a6aeed"
+  - "OID 1.3.6.1.4.1.2021.10.1.3.1 timed out"
+  - "headphone: disconnected"
+  - {automobile: sedan, smartphone: Pixel}
+  - "mobile: true"
+  - {mobile_data: "off", phone_type: android}
+  - 'MountVolume.SetUp failed for volume "certs" : secret "tls-cert-2024" not found'
+  - "secret: payments-tls-v3 not found"
+  - "    SecretName:  default-token-x7k2p"
+  - "      DB_PASSWORD:  <set to the key 'password' in secret 'db-creds'>  Optional: false"
+  - "- name: DB_PASSWORD\n  valueFrom:\n    secretKeyRef:\n      key: password\n      name: db-creds"
+  - {imagePullSecrets: [{name: regcred-2}]}
+  - "NAME        TYPE     DATA   AGE\ndb-secret   Opaque   2      41d"
+  - "automountServiceAccountToken: false"
+  - "tolerations:\n- key: node.kubernetes.io/not-ready\n  effect: NoExecute"
+  - 'FATAL:  password authentication failed for user "billing_app"'
+  - "ERROR 1045 (28000): Access denied for user 'app'@'10.0.3.7' (using password: YES)"
+  - "Failed password for invalid user admin from 10.2.0.9 port 40022 ssh2"
+  - "password_encryption = scram-sha-256"
+  - "PasswordAuthentication no"
+  - "Password expires : Mar 02, 2026"
+  - "my password is not working since Monday"
+  - "the token is expired, please sign in again"
+  - "密码是错误的"
+  - "WRONGPASS invalid username-password pair or user is disabled."
+  - "OLDPWD=/var/lib/postgresql"
+  - "POSTGRES_PASSWORD_FILE=/run/secrets/db_password"
+  - "password: ${DB_PASSWORD}"
+  - "password: ********"
+  - "api_key = os.environ['API_KEY']"
+  - {usage: {prompt_tokens: 182733, total_tokens: 190211}}
+  - {token_type: Bearer, expires_in: 3599}
+  - "SyntaxError: Unexpected token: '}'"
+  - "token_endpoint: https://login.internal/oauth2/token"
+  - 'WWW-Authenticate: Bearer realm="api", error="invalid_token"'
+  - "Authorization: denied by policy"
+  - "Access-Control-Allow-Credentials: true"
+  - "--- PASS: TestCheckout (0.02s)"
+  - "tests: pass=128 fail=2"
+  - "proxy_pass http://backend:8080;"
+  - "bypass=cache-layer-2"
+  - "Duplicate entry '10442' for key 'orders.PRIMARY'"
+  - {Key: logs/2026/03/02/app-1.gz, Size: 14500000000}
+  - "cache miss key=user:1042:cart"
+  - {idempotency_key: 7c9e6679-7425-40de-944b-e07fc1f90ae7}
+  - "mysql -h db1 -P 3306 -u app -p shop"
+  - "docker run -p 8080:80 -u 1000:1000 nginx:1.27"
+  - "mkdir -p /srv/app && ssh -p 2222 bastion"
+  - "psql -h db -p 5432 -U app --no-password -c 'select 1'"
+  - "docker login --username ci --password-stdin registry.internal"
+  - "image: registry.internal/shop/cart@sha256:‹hex 64›"
+  - "commit ‹hex 40› (HEAD -> main)"
+  - "traceparent: 00-‹hex 32›-‹hex 16›-01"
+  - "ED25519 key fingerprint is SHA256:‹b64 43›"
+  - '"integrity": "sha512-‹b64 86›=="'
+  - "payment pi_‹mix 24› requires_action"
+  - "git@github.com:team/app.git"
+  - "systemd[1]: Started getty@tty1.service"
+  - "npm ERR! peer react@18.2.0 from icons@2.x"
+  - "GET /static/logo@2x.png 404"
+  - "postgres://orders_app@db.internal:5432/orders?sslmode=require"
+  - "GET /orders?code=404&sort_key=created_at"
+  - {address: "10.4.2.17:9092", state: up}
+  - {listener: {address: {socket_address: {address: 0.0.0.0, port_value: 8443}}}}
+  - "segfault at address: 0x7ffd5a3c1000"
+  - {name: Billing Service, owner: payments}
+  - {full_name: team/checkout-api, private: true}
+  - "order 112-4471902-8830215 shipped"
+  - "offset 4532015112830367 committed"
+  - "ts=1772357400123456 dur=138123456789ns"
+  - "netmask 255.255.255.0 broadcast 192.168.1.255"
+  - " rolname | rolpassword | rolvaliduntil\n---------+-------------+---------------\n app     | ********    | 2026-01-01"
+  - "POSTGRES_PASSWORD=«postgres»\npod postgres-0 is ready; user postgres connected"
+  - [{address2: "«7»"}, "7 retries in 7 s"]
