@@ -40,10 +40,10 @@ class _Redacting:
 def replay_row(recording: Recording, dispatcher: Dispatcher, redactor: Redactor | None = None) -> dict[str, Any]:
     """One line of `replay --json`. A case that is not yet redacted needs a `redactor`."""
     if redactor:
-        text, inputs = redactor.redact([recording.question.text, recording.question.inputs])
-        answer = dispatcher.answer(
-            replace(recording.question, text=text, inputs=inputs), _Redacting(RecordedTools(recording), redactor)
-        )
+        asked = recording.question
+        text, inputs, later = redactor.redact([asked.text, asked.inputs, list(asked.later)])
+        question = replace(asked, text=text, inputs=inputs, later=tuple(later), doubt=redactor.doubt)
+        answer = dispatcher.answer(question, _Redacting(RecordedTools(recording), redactor))
         answer.conclusion, answer.also = redactor.restore([answer.conclusion, answer.also])
         answer.calls = [Call(call.tool, redactor.restore(call.args)) for call in answer.calls]
     else:

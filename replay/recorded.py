@@ -10,6 +10,8 @@ from typing import Any, TypeVar
 from replay.ranges import narrowed, range_of
 from skill_store.cases.model import Case, Step
 from skill_store.concurrency.workers import Workers, batches
+from skill_store.privacy.doubt import Doubt
+from skill_store.privacy.environment import as_recorded, variables_in
 from skill_store.story.dispatch import Answer, Dispatcher
 from skill_store.story.interpreter import Question
 from skill_store.text.times import now
@@ -28,7 +30,8 @@ class Recording:
         """`source` gives the case again, in another process, from something that is quick to send there."""
         vars(self)["case"], self.actions, self._source = case, actions, source
         self.id, self.latest, self.truth, self.remedy = case.id, case.latest, case.truth, case.remedy
-        self.question = Question(case.question, case.inputs, case.time or now(), case.turns())
+        doubt = Doubt(case.pseudonyms) if case.pseudonyms else None
+        self.question = Question(case.question, case.inputs, case.time or now(), case.turns(), doubt)
 
     def __getstate__(self) -> dict[str, Any]:
         self._source = self._source or partial(pickle.loads, pickle.dumps(self.case))
@@ -64,7 +67,26 @@ class Recording:
         return failed | found
 
     def step_for(self, call: Call, writes: Writes = ()) -> Step | None:
-        return self.steps.get((writes, self.actions.key(call.tool, call.args))) or self._covering(call, writes)
+        step = self.steps.get((writes, self.actions.key(call.tool, call.args)))
+        return step or self._covering(call, writes) or self._with_secrets(call, writes)
+
+    def _with_secrets(self, call: Call, writes: Writes) -> Step | None:
+        """The call as it was made with a secret where the Story names a variable. Two that answer are no answer."""
+        if not variables_in(call.args):
+            return None
+        steps = [
+            step
+            for (before, key), step in self.steps.items()
+            if (before, step.tool) == (writes, call.tool)
+            and any(
+                self.actions.key(call.tool, args) == key
+                for args in as_recorded(call.args, step.args, self.case.pseudonyms)
+            )
+        ]
+        answered = [step for step in steps if step.answered]
+        if any(step.output != answered[0].output for step in answered):
+            return None
+        return next(iter(answered or steps), None)
 
     def _covering(self, call: Call, writes: Writes) -> Step | None:
         if not (wanted := range_of(call.args)) or self.actions.writes(call.tool, call.args):
@@ -113,7 +135,7 @@ class RecordedTools:
             if step := self._recording.step_for(call, self._writes):
                 if step.answered:
                     if self.writes(call):
-                        self._writes += (self.key(call),)
+                        self._writes += (self.key(Call(call.tool, step.args)),)
                     return call, step.output
                 error = error or f"{call} failed: {step.error}"
         raise CallFailed(error) if error else Unrecorded(f"{equivalents[0]} was not recorded")

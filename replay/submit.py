@@ -11,6 +11,8 @@ from replay.window import Window
 from skill_store.catalog.catalog import Catalog
 from skill_store.catalog.version import Change, Lineage, Status, Version
 from skill_store.concurrency.workers import Workers
+from skill_store.errors import SkillwayError
+from skill_store.privacy.skills import secret_problem
 from skill_store.settings import Settings
 from skill_store.story.dispatch import Dispatcher
 from skill_store.story.skill import Skill
@@ -88,6 +90,8 @@ def gate_written(
     skill: Skill, catalog: Catalog, cases: Sequence[Recording], window: Window, settings: Settings, workers: Workers
 ) -> tuple[Gated, dict[str, str]]:
     """Gate what a person wrote or edited. Also gives the cases that shaped it. `cases` come latest first."""
+    if problem := secret_problem(skill):
+        raise SkillwayError(problem)
     shaping = inherited(catalog, skill.name, skill.digest)
     recent, older = ([each for each in cases if window.holds(each) == inside] for inside in (True, False))
     draft, skills = replace(skill, records=None), dispatcher(catalog, settings)

@@ -1,10 +1,12 @@
 """Checking that a workspace can answer: its settings, action catalog, tools, skills and model."""
 
+import os
 from collections.abc import Iterator
 
 from agent.model import Model, ModelFailed
 from agent.toolbox import Connected, Connection
 from skill_store.errors import SkillwayError
+from skill_store.privacy.skills import secret_problem, variables_of
 from skill_store.story.skill import parse_skill
 from skill_store.tools.actions import Action, Actions
 from skill_store.workspace import Workspace
@@ -28,10 +30,20 @@ def examine(workspace: Workspace, connection: Connection | None) -> Iterator[Fin
             for template, reason in action.flaws().items():
                 yield "problem", f"The template {template!r} of {action.tool} is ignored: {reason}."
         yield "ok", f"Store: {workspace.store.query('SELECT count(*) AS n FROM cases')[0]['n']} cases"
+        yield from _secrets(workspace)
         yield from _tools(workspace, connection or Connection.of(workspace))
         yield _model(workspace)
     except SkillwayError as error:
         yield "problem", str(error)
+
+
+def _secrets(workspace: Workspace) -> Iterator[Finding]:
+    for skill in workspace.catalog.running():
+        if problem := secret_problem(skill):
+            yield "problem", f"Skill {problem}"
+        for variable in variables_of(skill.story):
+            if not os.environ.get(variable):
+                yield "problem", f"Skill {skill.name} will hand over until {variable} is set in the environment."
 
 
 def _tools(workspace: Workspace, connection: Connection) -> Iterator[Finding]:

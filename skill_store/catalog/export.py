@@ -10,6 +10,7 @@ from pathlib import Path
 
 from skill_store.catalog.catalog import Catalog
 from skill_store.errors import SkillwayError
+from skill_store.privacy.skills import secret_problem, skill_without_secrets
 from skill_store.story.skill import SKILL_NAME, Skill, as_proved, file_digest, read_skill
 from skill_store.text.files import read_text, write_text
 from skill_store.tools.actions import Actions
@@ -26,8 +27,9 @@ class Exported:
 
 
 def published(workspace: Workspace) -> list[Skill]:
-    """The running skills as other agents get them: with no unproved branch stated as fact."""
-    return [as_proved(skill, workspace.settings.highway.min_confidence) for skill in workspace.catalog.running()]
+    """The running skills as other agents get them: with no secret, and no unproved branch stated as fact."""
+    least = workspace.settings.highway.min_confidence
+    return [skill_without_secrets(as_proved(skill, least)) for skill in workspace.catalog.running()]
 
 
 def export_skills(skills: list[Skill], folder: Path) -> Exported:
@@ -71,6 +73,8 @@ def add_skills(catalog: Catalog, folder: Path, actions: Actions) -> tuple[list[s
     for path in paths:
         try:
             skill = read_skill(path, actions)
+            if problem := secret_problem(skill):
+                raise SkillwayError(f"{path}: {problem}")
             target = catalog.folder / skill.name / "SKILL.md"
             if target.exists() and file_digest(target) == skill.digest:
                 continue

@@ -15,6 +15,8 @@ from skill_store.importers.events import Transcript
 from skill_store.importers.formats import TASK_BYTES, Item, cases_of, in_tasks
 from skill_store.importers.growth import continued
 from skill_store.importers.records import Problem
+from skill_store.privacy.cases import redacted
+from skill_store.privacy.earlier import spell_as_stored
 from skill_store.privacy.redaction import Redactor
 from skill_store.settings import RedactionSettings
 from skill_store.tools.drafting import ToolsMet
@@ -22,7 +24,6 @@ from skill_store.workspace import Workspace
 
 BATCH_CASES = 5_000
 BATCH_BYTES = 16 * 2**20
-_STRUCTURE = frozenset({"id", "run", "tool", "time", "status", "verdict", "kind", "source", "path", "skill", "version"})
 
 
 @dataclass
@@ -39,25 +40,6 @@ class Imported:
     calls_without_output: int = 0
     unknown_fields: Counter[str] = field(default_factory=Counter)
     problems: list[Problem] = field(default_factory=list)
-
-
-def redacted(case: Case, redactor: Redactor) -> Case:
-    """The case with its content redacted. Ids, times and tool names are left, since rows are found by them."""
-    records = [case, *case.runs, *case.verdicts, *case.recorded, *(step for run in case.runs for step in run.steps)]
-    fields = [
-        (holder, name)
-        for record in records
-        for holder in (record.__dict__, record.model_extra or {})
-        for name, value in holder.items()
-        if value and name not in _STRUCTURE and name not in ("runs", "steps", "recorded", "verdicts", "pseudonyms")
-    ]
-    content = [{name: holder[name]} for holder, name in fields]
-    clean = redactor.redact(content)
-    if clean is not content:
-        for (holder, name), value in zip(fields, clean, strict=True):
-            (holder[name],) = value.values()
-        case.pseudonyms = sorted(redactor.pseudonyms)
-    return case
 
 
 class _Ready(NamedTuple):
@@ -146,6 +128,7 @@ def _flush(workspace: Workspace, batch: list[_Ready], summary: Imported, agent: 
     if not batch:
         return
     admission, entries = Admission(workspace.store, [each.id for each in batch], agent), []
+    spell_as_stored(workspace.store, [(each.id, each.rows) for each in batch if not admission.is_new(each.id)])
     for place, case_id, rows, counts, _ in batch:
         is_new = admission.is_new(case_id)
         try:

@@ -11,9 +11,9 @@ from pydantic_core import from_json, to_json
 
 from skill_store.cases.rows import case_rows
 from skill_store.importers.events import Transcript
-from skill_store.importers.importing import redacted
 from skill_store.importers.otlp import Span
 from skill_store.importers.spans import case_from_spans, is_agents
+from skill_store.privacy.cases import redacted
 from skill_store.privacy.redaction import Redactor
 from skill_store.storage.spans import RawSpans
 from skill_store.workspace import Workspace

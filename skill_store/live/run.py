@@ -10,7 +10,6 @@ from skill_store.live.trace import Trace
 from skill_store.storage.investigations import Investigations
 from skill_store.story.dispatch import Answer, Dispatcher
 from skill_store.story.interpreter import Question
-from skill_store.story.views import text_of
 from skill_store.text.times import now
 from skill_store.tools.calls import Call, CallFailed, parsed
 from skill_store.tools.guard import Forbidden, Guard, Refused
@@ -32,14 +31,11 @@ class LiveRun:
         self._made: dict[tuple[int, Hashable], Step] = {}
         """By the number of writes before it, and the call."""
         self._writes = self._replayed = self._first = 0
-        lost = trace.redactor.pseudonyms - trace.redactor.real.keys()
         for run in (*(run for run in trace.case.runs if run.id != trace.run.id), trace.run):
             self._first = self._writes
             for step in run.steps:
                 # An earlier run's failure may have passed, and its secrets can only be had by reading again.
-                if step.tool and (
-                    run is trace.run or (step.answered and not any(p in text_of(step.output) for p in lost))
-                ):
+                if step.tool and (run is trace.run or (step.answered and not trace.redactor.has_lost(step.output))):
                     self._remember(step)
 
     @property
@@ -69,9 +65,8 @@ class LiveRun:
     @property
     def question(self) -> Question:
         case = self.trace.case
-        return Question(
-            case.question, case.inputs, case.time or now(), tuple(step.user for step in self.steps if step.user)
-        )
+        later = tuple(step.user for step in self.steps if step.user)
+        return Question(case.question, case.inputs, case.time or now(), later, self.trace.redactor.doubt)
 
     def answer(self, equivalents: Sequence[Call]) -> tuple[Call, Any]:
         call = equivalents[0]
@@ -110,9 +105,7 @@ class LiveRun:
         call = Call(call.tool, self.guard.typed(call), call.why)
         result: dict[str, Any]
         try:
-            real = self.guard.check(Call(call.tool, redactor.restore(call.args)))
-            if any(name in text_of(call.args) for name in redactor.pseudonyms - redactor.real.keys()):
-                raise Refused("an argument is redacted, and its real value was not kept; read or give it again")
+            real = self.guard.check(redactor.for_tool(call, from_environment=actor == HIGHWAY or approved))
         except Refused as refusal:
             result = {"error": str(refusal), "refused": True}
             if isinstance(refusal, Forbidden) and actor != HIGHWAY:  # it was stopped, so nothing need be blocked

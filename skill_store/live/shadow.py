@@ -9,7 +9,6 @@ from skill_store.live.trace import Trace
 from skill_store.story.dispatch import Dispatcher
 from skill_store.story.interpreter import Question
 from skill_store.story.skill import Skill
-from skill_store.story.views import text_of
 from skill_store.text.times import now
 from skill_store.tools.calls import Call, CallFailed
 from skill_store.tools.guard import Guard, LimitReached
@@ -35,9 +34,8 @@ class _ShadowTools:
             if self.key(call) in self._known:
                 return call, self._known[self.key(call)]
         call, redactor = equivalents[0], self._redactor
-        lost = any(name in text_of(call.args) for name in redactor.pseudonyms - redactor.real.keys())
-        real = Call(call.tool, redactor.restore(call.args))
-        if self._guard.needs_approval(real) or not self._budget or lost:
+        real = redactor.for_tool(call, from_environment=True)
+        if self._guard.needs_approval(real) or not self._budget:
             raise CallFailed("a shadow run makes only a few reads")
         real = self._guard.check(real)
         self._budget -= 1
@@ -54,9 +52,10 @@ def shadow(drafts: Sequence[Skill], trace: Trace, guard: Guard) -> int:
     if any(step.tool and guard.needs_approval(Call(step.tool, step.args)) and not step.refused for step in known):
         return 0  # after what may have been a write, a read may no longer show the fault
     tools = _ShadowTools(trace, guard, known)
+    question = Question(case.question, case.inputs, case.time or now(), case.turns(), trace.redactor.doubt)
     with suppress(LimitReached):
         for draft in drafts:
-            Dispatcher([draft]).answer(Question(case.question, case.inputs, case.time or now(), case.turns()), tools)
+            Dispatcher([draft]).answer(question, tools)
     if tools.recorded:
         trace.add_recorded(tools.recorded)
     return len(tools.recorded)

@@ -36,13 +36,9 @@ class Trace:
 
     def commit(self, **header: Any) -> None:
         """Store the steps added since the last commit, and the run's state."""
-        fresh = self.run.steps[self._stored :]
-        if len(self.redactor.real) > self._secrets:  # a value found to be secret may stand in what came before it
-            self._secrets = len(self.redactor.real)
-            self.case.question, self.case.inputs = self.redactor.redact([self.case.question, self.case.inputs])
-            for step in fresh:
-                for name in step.model_fields_set.intersection(_CONTENT):
-                    setattr(step, name, self.redactor.redact(getattr(step, name)))
+        rebuilt = len(self.redactor.real) > self._secrets and self._redact_again()
+        if rebuilt:
+            self._stored, self._head = 0, ""
         for name, value in header.items():
             setattr(
                 self.run,
@@ -51,15 +47,28 @@ class Trace:
             )
         if self.redactor.pseudonyms:
             self.case.pseudonyms = sorted(self.redactor.pseudonyms)
-        steps = step_rows(str(self.run.id), fresh, self._stored, self._head)
+        steps = step_rows(str(self.run.id), self.run.steps[self._stored :], self._stored, self._head)
         head = steps[-1]["hash"] if steps else self._head
         rows: Rows = {
             "cases": [case_row(self.case)],
             "steps": steps,
             "runs": [run_row(self.run, len(self.run.steps), head)],
         }
+        for row in (*rows["cases"], *steps) if rebuilt else ():
+            row["rebuilt"] = True
         self.workspace.inbox.append([(self.case.id, rows)])
         self._stored, self._head = len(self.run.steps), head
+
+    def _redact_again(self) -> bool:
+        """A value found to be sensitive may stand in what came before it. Says whether anything changed."""
+        places = [(self.case, "question"), (self.case, "inputs")]
+        fields = [*places, *((step, name) for step in self.run.steps for name in _CONTENT if getattr(step, name))]
+        before = [getattr(record, name) for record, name in fields]
+        after = self.redactor.redact(before)
+        for (record, name), value in zip(fields, after, strict=True):
+            setattr(record, name, value)
+        self._secrets = len(self.redactor.real)
+        return bool(after != before)
 
     def restate(self, question: str) -> None:
         """Give the question of a case that was opened without one."""

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from skill_store.cases.model import Conclusion
 from skill_store.story.attempt import Finding
 from skill_store.story.expressions import conjuncts
+from skill_store.story.expressions.steadiness import doubting
 from skill_store.story.interpreter import Attempt, Question, Reads, finish, input_value, inputs_for, is_about, start
 from skill_store.story.language import Assert, EachOf, If, Pick
 from skill_store.story.skill import Record, Skill
@@ -86,6 +87,10 @@ class Dispatcher:
         return min(wanted, key=len, default=[])
 
     def answer(self, question: Question, tools: Tools) -> Answer:
+        with doubting(question.doubt):
+            return self._answer(question, tools)
+
+    def _answer(self, question: Question, tools: Tools) -> Answer:
         reads = Reads(tools)
         answer = Answer(reads.asked)
         for skill in self._near(question):

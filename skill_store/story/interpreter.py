@@ -1,10 +1,11 @@
 """The one interpreter. A live run and a replay differ only in the tools that they hand it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from functools import partial
 from typing import Any
 
+from skill_store.privacy.doubt import Doubt
 from skill_store.story.attempt import Attempt, End, Finding, LeftOut, Look, Truth
 from skill_store.story.expressions import Scope, Unknown, evaluate, fill, holds
 from skill_store.story.language import (
@@ -55,6 +56,8 @@ class Question:
     time: datetime
     later: tuple[str, ...] = ()
     """What the person said afterwards. A value that the question lacks may be read from it."""
+    doubt: Doubt | None = field(default=None, compare=False)
+    """What knows the case's pseudonyms, if it may have any."""
 
 
 def is_about(story: Story, question: Question) -> bool:
@@ -78,10 +81,15 @@ def input_value(question: Question, name: str, pattern: str | None) -> Any:
     if value is None:
         value = next((held for key, held in question.inputs.items() if variable_for(key) == name), None)
     if value is None and pattern:
-        value = next(
-            filter(None, (from_question(pattern, text) for text in (question.text, *reversed(question.later)))), None
-        )
+        said = {"texts": [question.text, *reversed(question.later)]}
+        value = _first_value(pattern, said)
+        if value and question.doubt and not question.doubt.is_steady(value, partial(_first_value, pattern), said, ()):
+            return None  # a piece of a pseudonym, or one that only happens to fit
     return representable(value)
+
+
+def _first_value(pattern: str, said: dict[str, list[str]]) -> str | None:
+    return next(filter(None, (from_question(pattern, text) for text in said["texts"])), None)
 
 
 def from_question(pattern: str, text: str) -> str | None:

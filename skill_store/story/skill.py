@@ -92,6 +92,14 @@ def as_proved(skill: Skill, min_confidence: float) -> Skill:
     return parse_skill(f"{front[0]}\n\n{_body(skill.name, without_unproved(skill.story, proved))}")
 
 
+def own_words(skill: Skill) -> str:
+    """What a person wrote around the Story, and in its comments."""
+    block = _BLOCK.search(skill.text)
+    assert block
+    around = skill.text[: block.start()].replace(describe(skill.story), "") + skill.text[block.end() :]
+    return "\n".join([around, *re.findall(r"(?m)(?:^|\s)#(.*)", block[1])])
+
+
 def with_story(skill: Skill, story: Story) -> Skill:
     """The skill with another Story. Generated words are written anew; a person's own are kept."""
     block = _BLOCK.search(skill.text)

@@ -71,7 +71,7 @@ def backtest(
     from replay.recorded import Recording
     from skill_store.cases.search import find_cases, oldest_first
     from skill_store.importers.case_file import strictly
-    from skill_store.importers.importing import redacted
+    from skill_store.privacy.cases import redacted
     from skill_store.text.files import write_text
     from skillway.render import backtest as render
 

@@ -165,7 +165,7 @@ def _from_file(workspace: Workspace, file: Path, as_of: datetime | None) -> tupl
     from replay.recorded import Recording
     from replay.window import Window
     from skill_store.importers.case_file import strictly
-    from skill_store.importers.importing import redacted
+    from skill_store.privacy.cases import redacted
     from skill_store.text.times import now
 
     cases = [redacted(case, workspace.redactor(case.pseudonyms)) for case in strictly(file) if case.truth]

@@ -10,6 +10,7 @@ from typing import Any
 from skill_store.story.expressions.logic import And
 from skill_store.story.expressions.node import Binding, Clue, Node, Scope, Unknown
 from skill_store.story.expressions.parser import Parser
+from skill_store.story.expressions.steadiness import steadily
 
 MAX_CLUES = 5
 """For each conjunct."""
@@ -91,11 +92,11 @@ def parse(text: str) -> Expression:
 
 
 def evaluate(text: str, scope: Scope) -> Any:
-    return parse(text).root.evaluate(scope)
+    return steadily(parse(text).root.evaluate, text, scope)
 
 
 def holds(text: str, scope: Scope) -> bool:
-    return parse(text).root.truth(scope)
+    return steadily(parse(text).root.truth, text, scope)
 
 
 def variables(text: str) -> tuple[str, ...]:

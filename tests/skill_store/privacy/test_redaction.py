@@ -1,14 +1,20 @@
 import json
+import lzma
 import re
+import subprocess
+import sys
+import time
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from bench.redaction import samples
+from skill_store import Skillway
 from skill_store.privacy.redaction import Redactor
 from skill_store.settings import RedactionSettings
 from skill_store.story.views import table
-from tests.support import call, store
+from tests.support import SHARED, call, needs_shared, store
 
 
 def redactor(key=b"key", **settings):
@@ -103,3 +109,63 @@ def test_nothing_planted_in_a_case_is_stored(workspace):
     }
     store(workspace, [case | {"recorded": [call("env", f"DB_PASSWORD={secrets[6]}")]}])
     assert "S3cretValue" not in workspace.store.case("a").model_dump_json()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_tuning_corpus_is_hidden_kept_and_restored(seed):
+    secrets, evidence = (list(samples("tuning", part, seed)) for part in ("secrets", "evidence"))
+    assert [each.marked for each in secrets if not each.is_hidden()] == []
+    assert [each.marked for each in evidence if not each.is_kept()] == []
+    for sample in secrets + evidence:
+        hiding = redactor()
+        hidden = hiding.redact(sample.value)
+        assert (hiding.restore(hidden), hiding.redact(hidden)) == (sample.value, hidden)
+
+
+def test_a_small_number_gets_a_pseudonym_that_no_other_number_is_taken_for():
+    hiding = redactor()
+    assert re.fullmatch(r"[1-9]{2}0[1-9]{5}", hiding.redact({"address2": "12"})["address2"])
+    assert hiding.restore(list(range(1000))) == list(range(1000))
+
+
+def test_two_values_never_share_a_pseudonym():
+    pins = [{"pin": str(pin)} for pin in range(100_000, 105_000)]
+    hiding = redactor()
+    assert hiding.restore(hiding.redact(pins)) == pins
+
+
+def test_a_name_is_hidden_in_what_was_stored_before_a_field_showed_it(workspace, cli):
+    with Skillway().record("Annabel Okafor cannot sign in") as run:
+        run.user("Ms Okafor is waiting")
+        workspace.store.drain()
+        run.step("customer", {"id": 7}, {"first_name": "Annabel", "last_name": "Okafor"})
+    case = workspace.store.case(run.case)
+    assert not re.search("Annabel|Okafor", case.model_dump_json())
+    assert case.question == "{first_name} {last_name} cannot sign in".format(**case.runs[0].steps[1].output)
+    cli("verify")
+
+
+@pytest.mark.parametrize(
+    "piece",
+    ["password=", "a:b@", "-p ", "mysql ", "address: {", "name: token,", "1", "a.", "value: ", "<token>", "a,pin"],
+)
+def test_a_long_repetitive_line_takes_time_in_step_with_its_size(piece):
+    started = time.process_time()
+    redactor().redact("password=x1y2z3 a@b.co mysql -p ://" + piece * (100_000 // len(piece)))
+    assert time.process_time() - started < 3
+
+
+def test_ordinary_text_loads_no_rule_library():
+    script = (
+        "import sys; from skill_store.workspace import Workspace;"
+        "Workspace().redactor().redact(['cart-7d9f8b6c5d-x2x4q is down', 'password=hunter2', 'ann@example.com']);"
+        "print({'detect_secrets', 'phonenumbers', 'stdnum'} & sys.modules.keys())"
+    )
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "set()\n"
+
+
+@needs_shared
+def test_real_database_outputs_are_left_as_they_are():
+    for path in (SHARED / "postgres").glob("*.jsonl.xz"):
+        cases = [json.loads(line) for line in lzma.decompress(path.read_bytes()).splitlines()]
+        assert redactor().redact(cases) == cases

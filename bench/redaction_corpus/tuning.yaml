@@ -1,0 +1,208 @@
+# Synthetic and model-written. Rules may be tuned on this half, and the tests require all of it.
+# «…» marks what must be hidden. ‹kind n› is n seeded random characters: see bench/redaction.py.
+secrets:
+  - '{"name": "DB_PASSWORD", "value": "«‹pw 12›»"} was rejected'
+  - {env: [{value: "«‹mix 20›»", name: API_TOKEN}]}
+  - "env:\n  - name: JWT_SECRET\n    value: \"«‹sym 20›»\""
+  - "env:\n  - value: «‹pw 12›»\n    name: DB_PASS"
+  - 'last-applied: {\"name\":\"ADMIN_PASSWORD\",\"value\":\"«‹pw 12›»\"}'
+  - {Parameters: [{ParameterKey: DBPassword, ParameterValue: "«‹pw 12›»"}]}
+  - {key: db.password, value: {stringValue: "«‹pw 12›»"}}
+  - {kind: Secret, data: {username: "«‹b64 12›»", url: "«‹b64 32›»"}}
+  - "kind: Secret\nstringData:\n  conn: «‹pw 20›»\ntype: Opaque"
+  - {headers: [[Accept, "*/*"], [X-Api-Key, "«‹mix 24›»"]]}
+  - {command: [redis-server, --requirepass, "«‹pw 12›»"]}
+  - "args:\n- --db-password\n- «‹pw 12›»"
+  - {secret: "«walnut-dev-admin»"}
+  - {secrets: {stripe: "«‹mix 24›»"}}
+  - {password: {value: "«‹pw 12›»", sensitive: true}}
+  - "DB_PASS=«‹pw 10›»"
+  - "DBPASS=«swordfish»"
+  - "SECRET_KEY_BASE=«‹hex 64›»"
+  - "MYSQL_PWD=«‹pw 10›» mysql -e 'select 1'"
+  - "PGPASSWORD=«‹sym 12›» psql -h db"
+  - "ENCRYPTION_KEY: «‹b64 43›»="
+  - "DB_PASSWORD_PROD=«‹pw 12›»"
+  - "MAILGUN_KEY=«‹hex 32›»"
+  - "password: «correct horse battery staple»\nuser: app"
+  - "password: |\n  «‹pw 16›»\nuser: app"
+  - "password=«p(a)ss[‹mix 4›]» user=app"
+  - "password=«Tr0ub(4dor)»"
+  - "password = «Hunter[2]x»"
+  - 'define(''DB_PASSWORD'', ''«‹sym 12›»'');'
+  - 'Config{User:"app", Password:"«‹mix 4›\"‹mix 4›»"}'
+  - "ENV NPM_TOKEN «‹mix 24›»"
+  - "//registry.internal/:_authToken=«‹mix 30›»"
+  - "mysql -uroot -p«‹pw 10›» -e 'show processlist'"
+  - "redis-cli -h cache -a «‹pw 12›» info"
+  - "curl -u ops:«‹pw 12›» https://ci.internal/api"
+  - "vault login --token «‹mix 20›»"
+  - "az login --service-principal -u app -p «‹pw 20›» --tenant corp"
+  - "app --client-secret=«‹mix 24›» --verbose"
+  - "htpasswd -b users ops «‹pw 10›»"
+  - "smbclient //files/share -U ops%«‹pw 10›»"
+  - "echo «‹pw 12›» | docker login -u ci --password-stdin"
+  - "aws configure set aws_secret_access_key «‹b64 40›»"
+  - "ALTER ROLE app WITH PASSWORD '«‹sym 12›»' VALID UNTIL 'infinity'"
+  - "AUTH «‹pw 16›»"
+  - "requirepass «‹pw 12›»"
+  - "Authorization: Bearer «‹mix 20›»"
+  - "Authorization: Negotiate «‹b64 60›»"
+  - "authorization: «‹hex 32›»"
+  - 'curl -H "Authorization: SSWS «‹mix 40›»" https://id.internal'
+  - 'Authorization: OAuth oauth_consumer_key="«‹mix 20›»", oauth_signature="«‹mix 27›»%3D"'
+  - "sent bearer «‹mix 24›» upstream"
+  - "Cookie: lang=en; sid=«‹mix 24›»"
+  - {Cookie: "a=«‹hex 16›»; b=«‹hex 16›»"}
+  - "curl -b 'seen=1; PHPSESSID=«‹hex 26›»' http://shop.internal"
+  - "X-Hub-Signature-256: sha256=«‹hex 64›»"
+  - "https://api.internal/v1/items?page=2&apikey=«‹hex 32›»&sort=id"
+  - "https://cdn.internal/a.mp4?Expires=1772357400&Signature=«‹mix 60›»"
+  - "https://api.internal/login?user=ops&password=«‹mix 10›»&next=/home"
+  - "redis://:«‹pw 12›»@cache:6379/0"
+  - "postgres://app:«‹mix 4›/‹mix 4›#x»@db/orders"
+  - "DefaultEndpointsProtocol=https;AccountName=logs;AccountKey=«‹b64 86›»==;EndpointSuffix=core"
+  - "Driver={ODBC};Uid=app;Pwd={«‹mix 4›;‹mix 4›»};"
+  - "https://discord.com/api/webhooks/‹num 18›/«‹mix 68›»"
+  - "https://api.telegram.org/bot‹num 10›:«AA‹mix 33›»/getMe"
+  - "<apiKey><![CDATA[«‹mix 24›»]]></apiKey>"
+  - '<user username="tomcat" password="«‹pw 10›»" roles="manager"/>'
+  - '<property name="password" value="«‹pw 10›»"/>'
+  - '<entry key="db.password">«‹pw 10›»</entry>'
+  - "我的密码是«abc‹num 5›»登录不了"
+  - "密钥为 «‹mix 20›»"
+  - "contraseña: «‹pw 10›»"
+  - "my password is «‹pw 10›»."
+  - "the password for the staging db is «‹pw 10›»"
+  - "log in with password «‹pw 10›» please"
+  - "+----+--------------+\n| id | phone        |\n+----+--------------+\n|  1 | «13912345678»  |\n+----+--------------+"
+  - "user\tpassword\nops\t«sunshine»\netl\t«‹pw 9›»"
+  - "USER   PASSWORD     ROLE\nops    «‹pw 10›»   admin"
+  - "-[ RECORD 1 ]---\nusename | app\npasswd  | «md5‹hex 32›»"
+  - "Key         Value\n---         -----\npassword    «‹pw 12›»\nusername    app"
+  - {columns: [id, password], rows: [[1, "«‹pw 10›»"]]}
+  - "INSERT INTO users (id, password) VALUES (1, '«‹pw 10›»');"
+  - "-----BEGIN RSA PRIVATE ‹KEY›-----\nProc-Type: 4,ENCRYPTED\n\n«‹b64 64›»\n-----END RSA PRIVATE ‹KEY›-----"
+  - 'key is "-----BEGIN PRIVATE ‹KEY›-----\n«‹b64 64›»\n«‹b64 64›»\n-----END PRIVATE ‹KEY›-----\n"'
+  - "ops:$2b$12$«‹mix 53›»"
+  - "pushed with ghp_«‹mix 36›»"
+  - "runner glpat-«‹mix 20›» expired"
+  - "sk-proj-«‹mix 48›» was leaked"
+  - "maps says AIza«‹mix 35›» is restricted"
+  - "user ASIA«‹b32 16›» is not authorized"
+  - "npm_«‹mix 36›»"
+  - "shpat_«‹hex 32›»"
+  - "ya29.«‹mix 80›»"
+  - {address: {lines: ["«12 Mill Lane»", "«Flat 4b»"], postcode: "«CB1 2AB»"}}
+  - "address:\n  line1: «9 Rue Cler»\n  zip: \"«75007»\"\nstatus: held"
+  - {address: "«221B Baker Street, London»"}
+  - "Shipping address: «14 Elm Road, Leeds»\nStatus: held"
+  - "收货地址：«北京市朝阳区建国路88号»"
+  - [{full_name: "«Amara Okafor»"}, "«amara okafor» wrote in; «OKAFOR» on the card"]
+  - [{name: "«Lars Nyberg»", email: "«lars.n»@example.com"}, "Hi «Lars»,"]
+  - [{姓名: "«王小明»"}, "用户«王小明»反馈无法登录"]
+  - "Customer name: «Ines Duarte»\nNote: «Ines» is away"
+  - "IBAN «‹spaced_iban GB›» EUR"
+  - "身份证号«‹resident_id›»"
+  - "DNI «12345678Z»"
+  - "Aadhaar «2341 2341 2346»"
+  - "phone: «020 7946 0958»"
+  - "call me at «415-555-2671»"
+  - "手机«13812345678»打不通"
+  - "sms to «+14155552671» failed"
+  - {date_of_birth: "«1984-07-19»", cvv: "«737»"}
+  - "card «4111 1111 1111 1111» declined"
+  - "peer «2a00:1450:4009:81f::200e» reset"
+  - "from «8.8.4.4» at noon"
+evidence:
+  - {value: "14000000000"}
+  - {bytes: 13812345678}
+  - "SDK version 4.2.1.7"
+  - "libfoo 2.14.0.3-1ubuntu2"
+  - "upgraded from 4.2.1.7 to 4.2.1.9"
+  - "app/3.2.1.4 (build 77)"
+  - "v1.2.3.4"
+  - "+0800 1772357400"
+  - "delta +12345678901 bytes"
+  - "microphone: muted"
+  - {microphone: muted, iphone: "15"}
+  - "phone: unreachable"
+  - "secret: db-creds-v2 not found"
+  - "Error: secret db-creds-v2 is missing"
+  - 'secret "registry-key" not found'
+  - {secret: {secretName: tls-v2, defaultMode: 420}}
+  - "volumes:\n- secret:\n    secretName: tls-v2"
+  - "existingSecret: postgres-auth-v2"
+  - "kubectl get secret db-creds-v2 -o yaml"
+  - "secrets: [db-creds-v2]"
+  - "PWD=/app\nreading /app/config.yaml"
+  - "TokenExpirationSeconds: 3607"
+  - "token: expired"
+  - {token: not_found}
+  - {max_tokens: 4096, next_token: null}
+  - "tokens=1500000 remaining"
+  - "password: incorrect"
+  - "password: too short"
+  - "Password: authentication failure"
+  - "invalid password: must be at least 12 characters"
+  - "failed to read password: permission denied"
+  - "could not refresh token: context deadline exceeded"
+  - "password is required"
+  - "the password is case-sensitive"
+  - "password reset requested for account 10442"
+  - "password_last_changed: 2026-01-04"
+  - {has_password: true, password_policy: strict-v2, min_password_length: 12}
+  - "password = getpass.getpass()"
+  - "self.password = password"
+  - "password: str"
+  - "password: <redacted>"
+  - "token: {{ .Values.token }}"
+  - "/etc/passwd: No such file or directory"
+  - "passwd: files systemd"
+  - "fe_sendauth: no password supplied"
+  - "NOAUTH Authentication required."
+  - "AUTH failed"
+  - "auth: oauth2"
+  - "credentials: same-origin"
+  - "private_key: /etc/ssl/private/app.key"
+  - "ssl_certificate_key /etc/nginx/tls.key;"
+  - "public_key: ‹b64 43›="
+  - {partition_key: tenant-1042, primary_key: order_id, routing_key: orders.eu.v2}
+  - "key: app.kubernetes.io/name"
+  - "Authorization: missing"
+  - "missing Bearer authentication"
+  - "Cookie: theme=dark; lang=en-GB"
+  - "compass=north-2"
+  - "pass: 14"
+  - "first pass: completed"
+  - "signature: invalid"
+  - "signature=(int,int)->str"
+  - "redis-cli -p 6380 info"
+  - "ls -a /etc && sort -u a:b"
+  - "mysql --port=3306 --protocol=tcp -p"
+  - "vault --token-file /run/token"
+  - "http://cart:7070/items?owner=a@b"
+  - "redis://cache:6379/0"
+  - "uid: 3f1c9a52-77aa-4c55-9d0e-0b6f5e3d2a11"
+  - "containerd://‹hex 64›"
+  - "request req_‹mix 14› and call toolu_‹mix 24›"
+  - "session_id: 8841"
+  - "pod task-runner-7d9f8b6c5d-x2x4q restarted"
+  - "AbstractSingletonProxyFactoryBean2Configuration failed"
+  - "-----BEGIN CERTIFICATE-----\n‹b64 64›\n-----END CERTIFICATE-----"
+  - "10.0.0.7:8080"
+  - "fe80::1ff:fe23:4567:890a and 12:30:45"
+  - "order 1234567890123456"
+  - "size 4111111111111111 bytes"
+  - "part 100-200-3000 and lot 900-45-6789"
+  - "user@1000.service failed"
+  - {address: db.internal, mac_address: "02:42:ac:11:00:02"}
+  - "Address: 10.96.0.10#53"
+  - {user: {name: orders_app, role: reader}}
+  - {name: Premium Plan, price: 20}
+  - {zip: archive.zip}
+  - "NAME    TOKEN     AGE\nci      expired   3d"
+  - "name,password_set\nops,true"
+  - [{password: "«admin»"}, "role admin lacks CONNECT"]
+  - [{address2: "«12»"}, "12 of 12 replicas", {count: 12}]
+  - [{first_name: "«May»"}, "it may have failed on May 3"]
