@@ -1,7 +1,7 @@
 """Which templates of commands are safe to call reads, and one to offer for a command that was run.
 
-A slot never chooses what runs. An offered template also leaves no subcommand or host open. Where the text cannot show
-whether a word is one of these, as after an option that may take a value, it is taken to be.
+A slot never chooses what runs. An offered template also leaves no subcommand or host open: where the text cannot show
+whether a word is one of these, it is taken to be. A person's template is doubted only where the text shows it.
 """
 
 import re
@@ -11,6 +11,7 @@ from itertools import pairwise
 from typing import Any
 
 from skill_store.tools.commands import MAX_PARSED, Syntax, canonical, parse_shell
+from skill_store.tools.programs import NETWORK, hosts, subcommands
 from skill_store.tools.sql import sql_writes
 
 _WORD, _NUMBER = "WordSlot", "90817263"
@@ -25,7 +26,6 @@ _WITH_A_TARGET = re.compile(r"ssh|su|gosu|chroot|flock|taskset")
 _RUNNING_WORDS = {"exec": 1, "run": 0, "-exec": 0, "-execdir": 0, "-ok": 0, "-okdir": 0, "--entrypoint": 0}
 """After each, how many operands come before a program."""
 _CHOOSES_CODE = re.compile(r"(?:^|\s)(?:--entrypoint|--image|\w*(?:PATH|PRELOAD|PAGER|EDITOR|COMMAND|ENV))=")
-_NETWORK = re.compile(r"ssh|scp|sftp|rsync|curl|wget|https?|nc|ncat|telnet|ping6?|dig|nslookup|host|mtr|trace\w+|nmap")
 _HOST_OPTION = re.compile(r"(?i)-[hs]$|--?[\w-]*(host|server|addr|url|endpoint|connect|broker|node|context|proxy)")
 _PIECE = re.compile(
     r"""(?x) (?P<time>\d{4}-\d\d-\d\d(?:T[\d:.+]+Z?)? | \b\d\d:\d\d:\d\d\b)
@@ -81,6 +81,10 @@ def _program_places(words: list[str]) -> Iterator[int]:
                     ahead.add(0)
 
 
+def _parsable(template: str) -> str:
+    return template.replace("<word>", _WORD).replace("<number>", _NUMBER)
+
+
 def _has_slot(text: str) -> bool:
     return _WORD in text or _NUMBER in text
 
@@ -105,6 +109,8 @@ def _shell_flaws(text: str) -> Iterator[str | None]:
                 yield flaw(words[place], "shell")
             elif _has_slot(words[place]) or ("$" in words[place] and _has_slot(text)):
                 yield chosen
+            elif any(_WORD in word for word in subcommands(_name(words[place]), words[place + 1 :], _WORD)):
+                yield "a slot could choose the subcommand that it runs"
         names = " ".join(_name(words[place]) for place in places)
         for option, value in pairwise(words):
             if re.fullmatch(r"-[A-Za-z]*[ce]|--command|--execute", option) and re.search(r"sql\b", names):
@@ -118,13 +124,26 @@ def _shell_flaws(text: str) -> Iterator[str | None]:
 @lru_cache(65536)
 def flaw(template: str, syntax: Syntax) -> str | None:
     """Why this template, or this command, cannot be taken for a read."""
-    text = template.replace("<word>", _WORD).replace("<number>", _NUMBER)
+    text = _parsable(template)
     if syntax == "shell":
         try:
             return next(filter(None, _shell_flaws(text)), None)
         except RecursionError:
             return "it is nested too deeply"
     return _sql_flaw(text) if syntax == "sql" else None
+
+
+def opens_a_host(template: str) -> bool:
+    """Whether a slot could send a shell command to any host. One that a domain follows, or a number, cannot."""
+    for command in _simple_commands(parse_shell(_parsable(template))):
+        words = [_unquoted(node) for node in command]
+        for place in _program_places(words):
+            if place and " " in words[place] and opens_a_host(words[place]):  # a script, as after `sh -c`
+                return True
+            for host in hosts(_name(words[place]), words[place + 1 :], _WORD):
+                if host.endswith(_WORD) or set(host.split(".")) == {_NUMBER}:
+                    return True
+    return False
 
 
 def _opened(text: str, paths_only: bool = False) -> str:
@@ -142,7 +161,7 @@ def _opened(text: str, paths_only: bool = False) -> str:
 def _opened_words(command: list[Any]) -> Iterator[tuple[Any, str]]:
     words = [_unquoted(node) for node in command]
     programs, past_subcommand = set(_program_places(words)), False
-    networked = any(_NETWORK.fullmatch(_name(word)) for word in words)
+    networked = any(NETWORK.fullmatch(_name(word)) for word in words)
     for place, (previous, word) in enumerate(pairwise(["", *words])):
         node, is_value = command[place], _may_be_a_value(previous)
         if place in programs:

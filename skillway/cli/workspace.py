@@ -12,6 +12,7 @@ from skillway.cli.live import Mcp, Python
 app = group()
 tools = group("The action catalog: the tools that may be called.")
 app.add_typer(tools, name="tools")
+OPEN_HOST = "a slot could choose any host. Name the host, or its domain as in <word>.example.com"
 
 
 @app.command()
@@ -91,6 +92,7 @@ def confirm(
     from fnmatch import fnmatchcase
 
     from skill_store.tools.actions import Action, register
+    from skill_store.tools.templates import opens_a_host
 
     workspace = Workspace()
     changed: dict[str, Action] = {}
@@ -106,8 +108,9 @@ def confirm(
         if len(writers := [action for action in changed.values() if action.effect == "write"]) != 1:
             raise typer.BadParameter("--template needs exactly one --write tool")
         writers[0].read_only = list(dict.fromkeys([*(writers[0].read_only or ()), *template]))
-        for text, reason in writers[0].flaws().items():
-            if text in template:
+        flaws = writers[0].flaws()
+        for text in template:
+            if reason := flaws.get(text) or (opens_a_host(text) and OPEN_HOST):
                 raise SkillwayError(f"{text!r} cannot be a read-only template: {reason}. Nothing was changed.")
     register(workspace.actions_file, changed.values())
     list_(False)

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from skill_store import Skillway
 from skill_store.tools.actions import Action, Actions, register
 from skill_store.tools.commands import as_template
-from skill_store.tools.templates import flaw, template_of
+from skill_store.tools.templates import flaw, opens_a_host, template_of
 from tests.support import call, skill_text, store
 
 OFFERS = {
@@ -65,6 +65,9 @@ def test_any_text_has_a_template(text, syntax):
         *("echo <word> | sh", "echo <word> | xargs sudo", "bash < <word>", "su app -c '<word>'", "timeout 1.5 <word>"),
         *("gosu app <word>", "awk -f <word>", "kubectl run a --image=<word>", "sudo -u app psql -c <word>"),
         *('psql -c "<word> orders"', "psql -Atc 'select <word>(1)'", "psql -f <word>", "mysql -e 'drop table <word>'"),
+        *("kubectl <word> pod", "kubectl -n prod <word> pod", "sudo systemctl --no-pager <word> nginx", "git <word>"),
+        *("aws s3 <word> a", "docker container <word> web", "redis-cli -p 6380 <word> a", "service nginx <word>"),
+        *("ssh web 'kubectl rollout <word> deploy/a'", "redis-cli CONFIG <word> a b"),
     ],
 )
 def test_a_template_whose_slot_chooses_what_runs_is_flawed_and_matches_nothing(template):
@@ -79,6 +82,8 @@ def test_a_template_whose_slot_chooses_what_runs_is_flawed_and_matches_nothing(t
         *("cat <word>", "sudo -u app tail -n <number> logs/<word>.log", "timeout <number> cat <word>", "ssh <word> ls"),
         *("kubectl exec -n prod <word> -- cat <word>", "docker exec -it web cat <word>", "sh -c 'cat <word> | wc -l'"),
         *("python3 check.py <word>", "grep -c <word> app.log", "git log -- <word>", "psql -c '\\d <word>_events'"),
+        *("kubectl -n <word> get <word>", "systemctl --no-pager status <word>", "git --paginate show <word>"),
+        *("kubectl --as <word> get pods", "docker logs <word>", "aws s3 ls <word>", "service <word> status"),
         *("grep -c <word> dump.sql", "env | grep <word>", "tail -f <word> | sed -e s/a/b/"),
         "psql -Atc \"select has_table_privilege('<word>_app', 'orders', 'update')\"",
     ],
@@ -87,6 +92,23 @@ def test_a_slot_may_stand_for_what_a_program_reads(template):
     action = Action(tool="sh", effect="write", read_only=[template])
     command = {"command": template.replace("<word>", "billing").replace("<number>", "5")}
     assert (action.flaws(), action.as_read(command)) == ({}, command)
+
+
+OPEN_HOSTS = [
+    *("curl http://<word>/x", "curl -s 'https://<word>:8443/x'", "curl -s <word>/x", "wget -q http://api-<word>"),
+    *("curl http://me@<word>/", "ping -c 1 <word>", "nc -z -w 2 <word> 80", "ssh <word> ls", "scp <word>:/a ."),
+    *("psql -h <word> -l", "mytool --host=<word>", "sh -c 'curl <word>'", "ping <number>.<number>.<number>.<number>"),
+]
+NAMED_HOSTS = [
+    *("curl http://<word>.example.com/x", "curl http://127.0.0.1:<number>/<word>", "ssh web-<number> cat <word>"),
+    *("df -h <word>", "curl -H 'Id: <word>' localhost/<word>", "ping 10.0.0.<number>", "scp web:/a/<word> <word>"),
+    *("ssh <word>@web ls", "grep host <word>", "curl 'http://web?id=<word>'"),
+]
+
+
+@pytest.mark.parametrize("template", OPEN_HOSTS + NAMED_HOSTS)
+def test_a_slot_that_could_be_any_host_is_told_from_one_that_could_not(template):
+    assert opens_a_host(template) == (template in OPEN_HOSTS)
 
 
 def test_a_slot_in_a_host_cannot_start_a_path_or_another_host():
@@ -103,6 +125,9 @@ def test_the_command_line_offers_no_program_as_a_slot_and_refuses_one(cli, works
     assert "md5sum app.tar" in cli("tools", "templates").stdout
     refusal = cli("tools", "confirm", "--write", "sh", "--template", "ls", "--template", "<word> app.tar", status=1)
     assert "could choose the program" in refusal.stderr and workspace.actions_file.read_text() == before
+    for template, chosen in (("kubectl <word> pod", "the subcommand"), ("curl http://<word>/x", "any host")):
+        refusal = cli("tools", "confirm", "--write", "sh", "--template", template, status=1)
+        assert f"could choose {chosen}" in refusal.stderr and workspace.actions_file.read_text() == before
     assert "'<word> old.tar' of sh is ignored" in cli("doctor", status=1).stdout
 
 
