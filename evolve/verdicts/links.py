@@ -182,4 +182,4 @@ def unlink(workspace: Workspace, ids: Collection[str], author: str) -> None:
             sheets_remedy = main.remedy if main.remedy != _own_remedy(main, group[0]) else None
             workspace.inbox.append(linking(workspace, rest, _from_sheet(main), sheets_remedy))
         for link in undone:
-            workspace.catalog.audit(author, "undid a link", link.case, None, f"to ticket {link.ticket}")
+            workspace.catalog.audit(author, "undid a link", f"case {link.case}", None, "to a ticket")

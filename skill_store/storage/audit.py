@@ -1,9 +1,10 @@
 """Who did what and why, and how each audited run was found."""
 
+from collections.abc import Collection
 from typing import Any
 
 from skill_store.errors import SkillwayError
-from skill_store.storage.table import Table
+from skill_store.storage.table import LISTED, Table, listed
 from skill_store.text.times import now, stamp
 
 NEED_A_REASON = ("overrode the gate", "closed an investigation")
@@ -24,6 +25,15 @@ class AuditLog(Table):
         sql = """SELECT time, actor, action, subject, digest, reason FROM audit
                  WHERE tenant = ? AND subject = coalesce(?, subject) ORDER BY seq"""
         return self._records(sql, subject)
+
+    def forget(self, cases: Collection[str]) -> None:
+        """Who did what stays, and so does a reason that a person gave. The case's id and what was found in it go."""
+        names_it = f"""(subject GLOB 'case *' AND substr(subject, 6) IN {LISTED})
+                       OR (action IN ('shared', 'stopped sharing') AND subject IN {LISTED})"""  # as 0.1.0 wrote these
+        sql = f"""UPDATE audit SET subject = 'a forgotten case',
+                                   reason = iif(action = 'opened an investigation', '', reason)
+                  WHERE tenant = ? AND ({names_it})"""
+        self._rows(sql, listed(cases), listed(cases))
 
     def latest(self) -> int | None:
         """The number of this tenant's last record."""

@@ -15,7 +15,8 @@ class Shares(Table):
         delete = "DELETE FROM shares WHERE (owner, kind, subject, tenant) = (?, ?, ?, ?)"
         with self.state.transaction():
             self._rows(insert if shared else delete, kind, subject, other)
-            AuditLog(self).add(actor, "shared" if shared else "stopped sharing", subject, None, f"with {other}")
+            named = subject if kind == "skill" else f"{kind} {subject}"
+            AuditLog(self).add(actor, "shared" if shared else "stopped sharing", named, None, f"with {other}")
 
     def received(self, kind: str) -> list[Row]:
         """What others share with this tenant: each subject, and its owner."""

@@ -11,7 +11,7 @@ import pytest
 from skill_store.errors import SkillwayError
 from skill_store.privacy.forget import forget, forget_tenant
 from skill_store.storage.alerts import Alerts
-from skill_store.storage.audit import AuditedRuns
+from skill_store.storage.audit import AuditedRuns, AuditLog
 from skill_store.storage.backup import backup
 from skill_store.storage.investigations import Investigations
 from skill_store.storage.memories import Memories
@@ -67,8 +67,8 @@ def fill(workspace, case_id):
     RawSpans(workspace).add(case_id, "span", b"encrypted")
     Tokens(workspace).add(f"token-{len(case_id)}", "agent", "tester")
     Wordings(workspace).put({"it broke": "broken"}, "person", "tester")
-    for kind in ("case", "skill"):
-        Shares(workspace).set(kind, case_id, "third", True, "tester")
+    Shares(workspace).set("case", case_id, "third", True, "tester")
+    AuditLog(workspace).add("tester", "shared", case_id, None, "with third")  # as the first release wrote it
 
 
 def holding(workspace, text):
@@ -81,7 +81,12 @@ def test_every_owner_forgets_a_case_and_a_tenant_and_no_other(workspace):
         fill(own, case_id)
     kept = holding(workspace, "kept-case")
     assert forget(workspace, ["gone-one"], "tester") == 1
-    assert holding(workspace, "gone-one") == ["audit", "shares"]  # who did what stays, and so does a skill of that name
+    assert holding(workspace, "gone-one") == []
+    assert [(each["action"], each["reason"]) for each in AuditLog(workspace).history("a forgotten case")] == [
+        ("opened an investigation", ""),
+        *[("shared", "with third")] * 2,
+    ]
+    assert len(AuditLog(workspace).history("case kept-case")) == 2
     assert Shares(Workspace(tenant="third")).received("case") == [("kept-case", "default"), ("theirs", "other")]
     assert Investigations(workspace).blocked() == {"a-version"}
     forget_tenant(other)
