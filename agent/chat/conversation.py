@@ -116,10 +116,8 @@ class Conversation:
         stated, rest = statements(text)
         if "cause" in stated and session.live:
             cause = cause_name(stated["cause"], known_causes(self._agent.workspace))
-            ticket.conclusion, ticket.skill = (
-                {"cause": cause} | ({"object": stated["object"]} if "object" in stated else {}),
-                None,
-            )
+            ticket.conclusion = {"cause": cause} | ({"object": stated["object"]} if "object" in stated else {})
+            ticket.also, ticket.skill = [], None
             return self._close(stated=True)
         rest = text if "cause" in stated else rest
         if ticket.waiting == "intent" and intent_named(rest):
@@ -178,7 +176,7 @@ class Conversation:
 
     def _close(self, stated: bool) -> str:
         ticket = self.ticket
-        outcome = shown(ticket.conclusion) if ticket.conclusion else ticket.answer
+        outcome = "; ".join(map(shown, [ticket.conclusion, *ticket.also])) if ticket.conclusion else ticket.answer
         summary = self._say(
             "summary", ticket.description, outcome, "; ".join(ticket.found[-5:] or ticket.sources) or "-"
         )

@@ -83,6 +83,7 @@ class Session:
         trace.commit(
             status="finished",
             conclusion=None if stated else ticket.conclusion,
+            also=ticket.also,
             answer=ticket.answer,
             skill=skill,
             version=version,

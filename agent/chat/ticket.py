@@ -50,12 +50,18 @@ class Ticket(BaseModel):
     discovered: list[dict[str, Any]] = []
     """Actions that the engineer allowed for this case."""
     conclusion: dict[str, Any] | None = None
+    also: list[dict[str, Any]] = []
+    """The further findings that are proposed with it."""
     answer: str | None = None
     sources: list[str] = []
     rejected: list[dict[str, Any]] = []
     skill: tuple[str, str] | None = None
     """The skill and version whose conclusion is proposed."""
     closed: bool = False
+
+    def drop_proposal(self) -> None:
+        self.conclusion = self.answer = self.skill = None
+        self.also = []
 
     def topic(self) -> str:
         return " ".join(filter(None, (self.description, *self.leads)))

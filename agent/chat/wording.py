@@ -73,6 +73,7 @@ _WORDS = {
     "next lead": ("look up {}", "查阅 {}"),
     "next decide": ("weigh the evidence", "综合判断"),
     "conclusion": ("Conclusion: {}", "结论：{}"),
+    "also": ("Also: {}", "另有：{}"),
     "remedy": ("Usual remedy: {}", "常用处理：{}"),
     "run out": (
         "I have run out of directions ({}). Give me a new one, or the cause as `cause: ...`.",

@@ -66,7 +66,7 @@ class Work:
         ticket.leads.append(text)
         ticket.direction, ticket.pending, ticket.oriented = text, None, False
         ticket.reorientations = ticket.evidence_actions = 0
-        ticket.conclusion = ticket.answer = ticket.skill = None
+        ticket.drop_proposal()
 
     def step(self) -> str:
         ticket = self._ticket
@@ -124,7 +124,7 @@ class Work:
 
     def _propose(self, result: Result) -> str:
         ticket = self._ticket
-        ticket.conclusion, ticket.answer = result.conclusion, result.answer
+        ticket.conclusion, ticket.also, ticket.answer = result.conclusion, result.also, result.answer
         ticket.skill = (result.skill, str(result.version)) if result.skill else None
         ticket.found = [*ticket.found, *result.evidence] if result.skill else ticket.found
         heading = result.conclusion and self.say("conclusion", shown(result.conclusion))
@@ -132,6 +132,7 @@ class Work:
         return self._wait(
             "confirmation",
             heading or None,
+            *(self.say("also", shown(further)) for further in result.also),
             result.answer,
             *(f"  {line}" for line in result.evidence),
             remedy,
@@ -263,7 +264,8 @@ class Work:
             return None
         ticket.rejected += [ticket.conclusion] if ticket.conclusion else []
         ticket.ruled_out += [shown(ticket.conclusion)] if ticket.conclusion else []
-        ticket.conclusion = ticket.answer = ticket.skill = ticket.understanding = None
+        ticket.drop_proposal()
+        ticket.understanding = None
         return self._wait("more", self.say("ask more", "")) if ticket.intent == "consult" else self.say("not that")
 
     def approved(self, answer: bool | None, said: str | None = None) -> str:
