@@ -58,6 +58,7 @@ MIGRATIONS = [
                          report TEXT NOT NULL)
     """,
     "CREATE TABLE prose_read (tenant TEXT PRIMARY KEY, vocabulary TEXT NOT NULL, up_to INTEGER NOT NULL)",
+    "ALTER TABLE tokens ADD COLUMN may_claim TEXT NOT NULL DEFAULT '[]'",
 ]
 
 

@@ -84,11 +84,17 @@ def report(
 
 
 @tokens.command("add")
-def add_token(name: str, role: Kind = Kind.agent) -> None:
+def add_token(
+    name: str,
+    role: Kind = Kind.agent,
+    may_claim: Annotated[
+        list[str] | None, typer.Option(metavar="ROLE", help="A role of the action catalog that it may ask in.")
+    ] = None,
+) -> None:
     """Make a token, and print it this once."""
     from skill_store.storage.tokens import Tokens
 
-    say(Tokens(Workspace(create=True)).add(name, role.value, current_user()))
+    say(Tokens(Workspace(create=True)).add(name, role.value, current_user(), may_claim or ()))
 
 
 @tokens.command("list")
@@ -96,7 +102,10 @@ def list_tokens() -> None:
     """List tokens by name."""
     from skill_store.storage.tokens import Tokens
 
-    say_table(["NAME", "ROLE", "MADE"], (list(token.values()) for token in Tokens(Workspace()).listed()))
+    rows = (
+        (each.name, each.role, made, ", ".join(each.may_claim or ())) for each, made in Tokens(Workspace()).listed()
+    )
+    say_table(["NAME", "ROLE", "MADE", "MAY CLAIM"], rows)
 
 
 @tokens.command()

@@ -4,7 +4,6 @@ import hashlib
 import secrets
 import time
 from collections.abc import Collection
-from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -14,7 +13,7 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from skill_store.storage.tokens import Tokens
+from skill_store.storage.tokens import Tokens, Visitor
 from skill_store.workspace import Workspace
 
 MAX_BODY = 64 * 2**20
@@ -29,23 +28,16 @@ HEADERS = {
 }
 
 
-@dataclass(frozen=True)
-class Visitor:
-    name: str
-    role: str
-    tenant: str
-
-
 class Door:
     def __init__(self, app: ASGIApp, workspace: Workspace, token: str, owner: str, hosts: Collection[str]) -> None:
         self._app, self._workspace, self._token, self._hosts = app, workspace, token, {host.lower() for host in hosts}
-        self._owner = Visitor(owner, "reviewer", workspace.tenant)
+        self._owner = Visitor(owner, "reviewer", workspace.tenant, may_claim=None)
         self._second, self._seen = 0, dict[Visitor, int]()
 
     def _visitor(self, token: str) -> Visitor | None:
         if secrets.compare_digest(token.encode(), self._token.encode()):
             return self._owner
-        return Visitor(**named) if token and (named := Tokens(self._workspace).holder(token)) else None
+        return Tokens(self._workspace).holder(token) if token else None
 
     def _too_fast(self, visitor: Visitor) -> bool:
         if (second := int(time.monotonic())) != self._second:

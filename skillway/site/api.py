@@ -63,7 +63,7 @@ class Question(BaseModel):
     inputs: dict[str, Any] = {}
     case: str | None = Field(None, description="Follow up on this case.")
     user: str | None = None
-    role: str | None = None
+    role: str | None = Field(None, description="For tools that are kept to some roles. The token must carry it.")
 
 
 class Said(BaseModel):
@@ -147,7 +147,11 @@ def add_verdicts(this: This, said: Said) -> list[Verdict]:
 @router.post("/api/questions")
 def ask(this: This, asked: Question) -> Result:
     """Answer live, with the workspace's tools and model."""
-    user = asked.user or this.visitor.name
+    user, may_claim = asked.user or this.visitor.name, this.visitor.may_claim
+    if asked.role and may_claim is not None and asked.role not in may_claim:
+        raise HTTPException(
+            403, f"This token may not claim the role {asked.role!r}. Make one with `tokens add NAME --may-claim ROLE`."
+        )
     if this.visitor.role != "reviewer":
         if asked.case and this.workspace.store.is_settled(asked.case):
             raise HTTPException(409, f"Case {asked.case!r} has a verdict, so an agent cannot add to it. Ask anew.")

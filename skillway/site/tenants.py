@@ -11,9 +11,9 @@ from fastapi import Depends, Request
 
 from skill_store.live.trace import Trace
 from skill_store.storage.audit import AuditedRuns
+from skill_store.storage.tokens import Visitor
 from skill_store.tools.calls import Context
 from skill_store.workspace import Workspace
-from skillway.site.access import Visitor
 
 if TYPE_CHECKING:
     from agent.agent import Agent

@@ -11,6 +11,7 @@ from skill_store.importers.importing import store_cases
 from skill_store.importers.otlp import Span
 from skill_store.importers.receiver import receive_spans
 from skill_store.storage.tokens import Tokens
+from skillway.sandbox.history import question
 from tests.support import END, bytes_under, call, store
 
 RUN = {"id": "r", "steps": [call("df", "100%")], "conclusion": {"cause": "disk_full"}, "answer": "It is full."}
@@ -140,3 +141,20 @@ def test_a_run_that_has_not_ended_cannot_be_judged(workspace):
             skillway.judge(run.case, "correct")
         run.conclude({"cause": "dns"})
     assert skillway.case(run.case).truth is None
+
+
+def test_a_token_claims_only_the_roles_that_it_was_given(cli, shop, site):
+    shop.actions_file.write_text(shop.actions_file.read_text().replace("roles: []", "roles: [sre]"))
+    client = site()
+
+    def ask(token, role):
+        headers = {"Authorization": f"Bearer {token.strip()}"} if token else {}
+        reply = client.post("/api/questions", json={"question": question(192), "role": role}, headers=headers)
+        return reply.json()["path"] if reply.is_success else reply.status_code
+
+    plain, reviewer = cli("tokens", "add", "bot").stdout, cli("tokens", "add", "ann", "--role", "reviewer").stdout
+    on_call = cli("tokens", "add", "on-call", "--may-claim", "sre", "--may-claim", "support").stdout
+    assert [ask(plain, None), ask(plain, "sre"), ask(reviewer, "sre")] == ["handover", 403, 403]
+    assert [ask(on_call, role) for role in ("sre", "support", "admin")] == ["highway", "handover", 403]
+    assert ask(None, "sre") == "highway"  # the token that `serve` printed
+    assert "sre, support" in cli("tokens", "list").stdout
