@@ -7,7 +7,7 @@ from typing import Any
 
 from skill_store.privacy.doubt import Doubt
 from skill_store.story.attempt import Attempt, End, Finding, LeftOut, Look, Truth
-from skill_store.story.expressions import Scope, Unknown, evaluate, fill, holds
+from skill_store.story.expressions import Scope, Unknown, evaluate, fill, holds, parse
 from skill_store.story.language import (
     AnyOf,
     Assert,
@@ -157,9 +157,15 @@ class _Run:
                     return stop
             except Unknown as unknown:
                 self.unchecked((step,), looked, unknown)
-                if not only_finds(step):
+                if not (only_finds(step) or self.lacks_field(step)):
                     raise
         return None
+
+    def lacks_field(self, step: Step) -> bool:
+        """Whether it is a rule that does not apply, as it looks in a field that the output does not have."""
+        if not isinstance(step, If | Pick) or not step.then or step.otherwise:
+            return False
+        return parse(step.condition if isinstance(step, If) else step.rows).root.lacks_field(self.scope)
 
     def step(self, step: Step) -> Stop | None:
         scope = self.scope

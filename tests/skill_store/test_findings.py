@@ -270,6 +270,35 @@ def test_a_mistake_or_an_excess_is_named(steps, fix):
         skill(f"steps:\n{steps}")
 
 
+OPTIONAL = [
+    """{if: 'differ(x, "owner", "name")', conclude: {cause: a}}""",
+    """{if: 'x.up && "late" in values(x, "events.kind")', conclude: {cause: a}}""",
+    """{if: '!x.up || items(x, "events").exists(event, event.late)', hand_over: perhaps a}""",
+    """{event: {one_of: 'items(x, "events")'}, conclude: {cause: a}}""",
+]
+NOT_OPTIONAL = [
+    """{if: '!differ(x, "owner", "name")', conclude: {cause: a}}""",
+    """{if: '!("ack" in values(x, "events.kind"))', conclude: {cause: a}}""",
+    """{if: '"ack" in values(x, "events.kind")', hand_over: acked, else: [conclude: {cause: a}]}""",
+    """{if: 'size(items(x, "events")) == 0', conclude: {cause: a}}""",
+    """{if: 'x.load > 9 || differ(x, "owner", "name")', conclude: {cause: a}}""",
+    """{if: 'number(x.free) <= 200', conclude: {cause: a}}""",
+    """{none_of: 'items(x, "events")'}""",
+]
+
+
+@pytest.mark.parametrize("rule", OPTIONAL + NOT_OPTIONAL)
+def test_only_a_rule_that_looks_in_a_field_that_a_whole_output_lacks_gives_way_to_the_next(rule):
+    def said(output, then="{if: 'true', conclude: {cause: b}}"):
+        return answer(f"steps: [x: {{call: x}}, {rule}, {then}]", call("x", output)).conclusion
+
+    output = {"name": "web", "up": True, "free": "8Gi"}
+    assert said(output) == ({"cause": "b"} if rule in OPTIONAL else None)
+    assert said(output, then="{conclude: {cause: b}}") is None
+    assert said(output | {"truncated": True}) is None
+    assert said({"error": "backend unavailable"}) is None
+
+
 def test_a_step_may_still_be_called_find():
     story = "trigger:\n- find: {call: find}\nsteps:\n- any_of: {value: find.a}\n- conclude: {cause: $any_of}"
     assert answer(story, call("find", {"a": "x"})).conclusion == {"cause": "x"}

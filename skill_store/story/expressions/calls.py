@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from skill_store.story.expressions.node import Binding, Clue, Kind, Node, Scope, Unknown
-from skill_store.story.views.gaps import AtLeast, is_error
+from skill_store.story.views.gaps import Absent, AtLeast, is_error
 
 Clues = Callable[["Call", list[Any]], Iterator[Clue]]
 
@@ -30,6 +30,8 @@ class Function:
     """Whether `apply` takes the case's time after its first argument."""
     reads_errors: bool = False
     """Whether `apply` sees to an error in place of an output itself."""
+    searches: bool = False
+    """Whether it looks for fields that an output need not have."""
 
 
 class Uncounted(Unknown):
@@ -88,6 +90,14 @@ class Call(Node):
             raise uncounted from None
         except (ValueError, ArithmeticError) as error:
             raise self.unknown(error) from None
+
+    def lacks_field(self, scope: Scope) -> bool:
+        try:
+            if self.function.searches:
+                self.function.apply(*self._given(scope))
+        except (Unknown, ValueError) as error:
+            return isinstance(error, Absent)
+        return False
 
     def cel(self) -> str:
         texts = [argument.cel() for argument in self.arguments]

@@ -155,8 +155,9 @@ FUNCTIONS: dict[str, Function] = {
         member="{1} in {0}",
         clues=_field_clues(views.values),
         reads_errors=True,
+        searches=True,
     ),
-    "items": Function(views.items, "a list", _AND_TEXT, "the {1} of {0}"),
+    "items": Function(views.items, "a list", _AND_TEXT, "the {1} of {0}", searches=True),
     "differ": Function(
         views.differ,
         "true or false",
@@ -164,6 +165,7 @@ FUNCTIONS: dict[str, Function] = {
         "in {0}, {1} differs from {2}",
         "in {0}, {1} does not differ from {2}",
         clues=_field_clues(views.values),
+        searches=True,
     ),
     "number": Function(views.number, "a number", words="{0}"),
     "ratio": Function(views.ratio, "a number", words="the fraction {0}"),

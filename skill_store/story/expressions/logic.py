@@ -87,9 +87,21 @@ class Junction(Node):
 class And(Junction):
     sign, word, decisive, binding = "&&", "and", False, Binding.AND
 
+    def lacks_field(self, scope: Scope) -> bool:
+        return any(side.lacks_field(scope) for side in self.sides)
+
 
 class Or(Junction):
     sign, word, decisive, binding = "||", "or", True, Binding.OR
+
+    def lacks_field(self, scope: Scope) -> bool:
+        """Where that is so of each side that is not false."""
+        try:
+            lacking = [side.lacks_field(scope) for side in self.sides]
+            others = (side for side, lacks in zip(self.sides, lacking, strict=True) if not lacks)
+            return any(lacking) and not any(side.truth(scope) for side in others)
+        except Unknown:
+            return False
 
 
 @dataclass(eq=False)

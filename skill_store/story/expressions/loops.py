@@ -118,6 +118,9 @@ class Search(Loop):
 class Exists(Search):
     macro, decisive = "exists", True
 
+    def lacks_field(self, scope: Scope) -> bool:
+        return self.over.lacks_field(scope)
+
     def words(self) -> str:
         return self.quantified("some")
 

@@ -104,6 +104,13 @@ class Node(ABC):
             return value
         raise self.unknown("is not true or false")
 
+    def lacks_field(self, scope: Scope) -> bool:
+        """Whether it looks for something in a field that the output simply does not have.
+
+        It is unknown then, and so is its denial. But it has found nothing, so the Story may try its next rule.
+        """
+        return False
+
     def expect(self, kind: Kind) -> None:
         if self.kind not in (None, kind):
             raise ValueError(f"{self.cel()} is never {kind}")

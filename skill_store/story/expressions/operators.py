@@ -120,6 +120,9 @@ class In(Infix):
             raise self.unknown(error) from None
         return found
 
+    def lacks_field(self, scope: Scope) -> bool:
+        return self.right.lacks_field(scope)
+
     def _worded(self, some: str, among: str) -> str:
         if isinstance(self.right, Call) and (member := self.right.member_words()):
             return f"{some} {member} is {self.left.words()}"

@@ -27,6 +27,10 @@ class Partial(list[T]):
     """Some members of a list. There may be others."""
 
 
+class Absent(ValueError):
+    """An output is whole and no error, and has no such field."""
+
+
 class AtLeast(ValueError):
     """A count of something that was cut off."""
 
@@ -71,6 +75,10 @@ def require_whole(value: Any) -> None:
     require_output(value)
     if is_cut_off(value):
         raise ValueError(CUT_OFF)
+
+
+def no_field(name: str, output: Any) -> ValueError:
+    return (ValueError if is_cut_off(output) else Absent)(f"there is no field {name!r}")
 
 
 def listing(members: list[T], source: Any) -> list[T]:

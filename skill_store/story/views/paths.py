@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import Any
 
 from skill_store.story.views.documents import NESTING, Path, leaves, sorted_keys
-from skill_store.story.views.gaps import CUT_OFF, Partial, is_cut_off, listing, require_output
+from skill_store.story.views.gaps import CUT_OFF, Absent, Partial, is_cut_off, listing, no_field, require_output
 from skill_store.story.views.tables import read_table
 
 _FIELD = re.compile(r"( *(?:- +)*)([^\s:：#\-][^:：\n]{0,60}?)(?::(?: +|\t+|$)|：)(.*)")
@@ -49,7 +49,7 @@ def values(value: Any, path: str) -> list[Any]:
     search = _Search(path)
     search.through(value, "")
     if not (search.found or search.met_empty_list or value == []):
-        raise ValueError(f"there is no field {path!r}")
+        raise no_field(path, value)
     return Partial(search.found) if search.met_row_without else listing(search.found, value)
 
 
@@ -60,7 +60,7 @@ def _in_text(text: str, path: str) -> list[Any]:
         return found
     if (table := read_table(text)) and path in table.columns:
         return [row[path] for row in table.rows]
-    raise ValueError(f"there is no field {path!r}")
+    raise no_field(path, text)
 
 
 class _Search:
@@ -113,7 +113,7 @@ def items(value: Any, path: str) -> list[Any]:
     for key in path.split("."):
         holders = [each for each in found if isinstance(each, dict) and each.get(key) is not None]
         if found and not holders:
-            raise ValueError(f"there is no field {key!r}")
+            raise ValueError(CUT_OFF) if cut_off else Absent(f"there is no field {key!r}")
         cut_off = cut_off or any(map(is_cut_off, holders))
         found = [one for each in holders for one in (each[key] if isinstance(each[key], list) else [each[key]])]
     return Partial(found) if cut_off else found
