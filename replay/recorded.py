@@ -35,7 +35,7 @@ class Recording:
 
     def __getstate__(self) -> dict[str, Any]:
         self._source = self._source or partial(pickle.loads, pickle.dumps(self.case))
-        state = {name: held for name, held in vars(self).items() if name not in ("case", "steps")}
+        state = {name: held for name, held in vars(self).items() if name not in ("case", "steps", "asked")}
         return state | {"fingerprint": self.fingerprint}
 
     @cached_property
@@ -65,6 +65,11 @@ class Recording:
                     if ordered and self.actions.writes(step.tool, step.args):
                         writes += (call,)
         return failed | found
+
+    @cached_property
+    def asked(self) -> dict[tuple[str, str], tuple[Hashable, bool]]:
+        """By its spelling, the key of each call that a replay made, and whether it writes. Most replays repeat them."""
+        return {}
 
     def step_for(self, call: Call, writes: Writes = ()) -> Step | None:
         step = self.steps.get((writes, self.actions.key(call.tool, call.args)))
@@ -122,19 +127,31 @@ class RecordedTools:
     def __init__(self, recording: Recording) -> None:
         self._recording = recording
         self._writes: Writes = ()
+        self._latest: Call | None = None
+
+    def _about(self, call: Call) -> tuple[Hashable, bool]:
+        """Its key, and whether it writes. Both are asked for just before it is answered."""
+        if call is not self._latest:
+            asked, spelling = self._recording.asked, (call.tool, repr(call.args))
+            if spelling not in asked:
+                actions = self._recording.actions
+                asked[spelling] = actions.key(call.tool, call.args), actions.writes(call.tool, call.args)
+            self._latest, self._about_latest = call, asked[spelling]
+        return self._about_latest
 
     def key(self, call: Call) -> Hashable:
-        return self._recording.actions.key(call.tool, call.args)
+        return self._about(call)[0]
 
     def writes(self, call: Call) -> bool:
-        return self._recording.actions.writes(call.tool, call.args)
+        return self._about(call)[1]
 
     def answer(self, equivalents: Sequence[Call]) -> tuple[Call, Any]:
         error = None
         for call in equivalents:
-            if step := self._recording.step_for(call, self._writes):
+            key, writes = self._about(call)
+            if step := self._recording.steps.get((self._writes, key)) or self._recording.step_for(call, self._writes):
                 if step.answered:
-                    if self.writes(call):
+                    if writes:
                         self._writes += (self.key(Call(call.tool, step.args)),)
                     return call, step.output
                 error = error or f"{call} failed: {step.error}"

@@ -131,7 +131,7 @@ class Step(Record):
 
     @property
     def answered(self) -> bool:
-        return not self.error and "output" in self.model_fields_set
+        return not self.error and "output" in self.__pydantic_fields_set__
 
 
 class Run(Record):

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 from skill_store.privacy.doubt import Doubt
@@ -92,6 +92,7 @@ def _first_value(pattern: str, said: dict[str, list[str]]) -> str | None:
     return next(filter(None, (from_question(pattern, text) for text in said["texts"])), None)
 
 
+@lru_cache(4096)  # every skill and draft that is replayed on a case asks again
 def from_question(pattern: str, text: str) -> str | None:
     """The one value that matches. Two different ones are no answer."""
     compiled = regex(pattern)
@@ -177,6 +178,9 @@ class _Run:
                 scope.put_off(step.name, partial(self.call, step))
             case CallStep():
                 scope[step.name] = self.call(step)
+            case Conclude():
+                self.find(step)
+                return "concluded", ""
             case Value():
                 scope[step.name] = evaluate(step.value, scope)
                 self.note((step, scope[step.name]))
@@ -198,9 +202,6 @@ class _Run:
                 return self.require(step, holds(step.condition, scope), f"an assertion failed: {step.condition}")
             case Find():
                 self.find(step)
-            case Conclude():
-                self.find(step)
-                return "concluded", ""
             case HandOver():
                 self.note((step, None))
                 return "handed over", step.reason

@@ -20,12 +20,13 @@ class Reads:
         self._known: dict[Hashable, tuple[Call, Any] | Unanswered] = {}
 
     def get(self, equivalents: Sequence[Call]) -> tuple[Call, Any]:
-        keys = [self.tools.key(call) for call in equivalents]
-        for key in keys:
-            if isinstance(known := self._known.get(key), tuple):
-                return known
-        if isinstance(failure := self._known.get(keys[0]), Unanswered) and all(key in self._known for key in keys):
-            raise failure
+        keys = list(map(self.tools.key, equivalents))
+        if not self._known.keys().isdisjoint(keys):
+            for key in keys:
+                if isinstance(known := self._known.get(key), tuple):
+                    return known
+            if isinstance(failure := self._known.get(keys[0]), Unanswered) and all(key in self._known for key in keys):
+                raise failure
         if writes := self.tools.writes(equivalents[0]):
             self._known.clear()
         try:
@@ -74,8 +75,7 @@ def calls_of(step: CallStep, scope: Scope, skill: str = "") -> list[Call]:
     for changes in step.or_args:
         changed = args | fill(changes, scope, words_only=True)
         calls.append(Call(step.tool, {name: value for name, value in changed.items() if value is not None}))
-    known = dict(scope) if step.alternatives else scope
     for other in step.alternatives:
         with suppress(Unknown):
-            calls.append(_call(other, known))
+            calls.append(_call(other, dict(scope)))
     return calls

@@ -80,7 +80,7 @@ class Action(BaseModel):
     def as_read(self, args: Args) -> Args | None:
         """None if the call may write. A command that fits a template comes back in the template's own spelling."""
         if self.effect == "read":
-            return None if any(map(sql_writes, self._sql(args))) else args
+            return None if self._has_writing_sql(args) else args
         name, syntax = next(_commands(self, args), ("", "text")) if self.read_only else ("", "text")
         if syntax == "text" or not all(self._is_inert(other, args[other]) for other in args.keys() - {name}):
             return None
@@ -101,13 +101,15 @@ class Action(BaseModel):
         """What a tool looks for in logs or documents may only look like SQL."""
         return self.layer != "live-data" or ("sql" not in self.tool.lower() and bool(_SEARCHES.search(self.tool)))
 
-    def _sql(self, args: Args) -> Iterator[str]:
-        """The texts that are SQL, alone or in a list, whatever their argument is called."""
+    def _has_writing_sql(self, args: Args) -> bool:
+        """Alone or in a list, whatever its argument is called."""
         for name, value in args.items():
-            syntax = (self.syntax or {}).get(name) or ("sql" if name == "sql" else None)
-            for text in value if isinstance(value, list) else [value]:
+            syntax = (self.syntax and self.syntax.get(name)) or ("sql" if name == "sql" else None)
+            for text in value if isinstance(value, list) else (value,):
                 if isinstance(text, str) and (syntax == "sql" or (not syntax and is_sql(text) and not self._searches)):
-                    yield text
+                    if sql_writes(text):
+                        return True
+        return False
 
     def flaws(self) -> dict[str, str]:
         """The templates that make no call a read, each with the reason."""

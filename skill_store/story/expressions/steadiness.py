@@ -1,7 +1,7 @@
 """In a case that has pseudonyms, a value that rests on the magnitude or spelling of one is unknown."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
@@ -11,11 +11,16 @@ from skill_store.story.expressions.tokens import tokens
 
 T = TypeVar("T")
 _DOUBT: ContextVar[Doubt | None] = ContextVar("doubt", default=None)
+_UNCHANGED = nullcontext()
+
+
+def doubting(doubt: Doubt | None) -> AbstractContextManager[None]:
+    """For as long as one case is being answered."""
+    return _UNCHANGED if doubt is _DOUBT.get() else _doubting(doubt)
 
 
 @contextmanager
-def doubting(doubt: Doubt | None) -> Iterator[None]:
-    """For as long as one case is being answered."""
+def _doubting(doubt: Doubt | None) -> Iterator[None]:
     token = _DOUBT.set(doubt)
     try:
         yield

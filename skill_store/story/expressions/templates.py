@@ -79,10 +79,13 @@ def fill(template: Any, scope: Scope, words_only: bool = False) -> Any:
 
     The text around it may be a command or a query, so `words_only` refuses a value that could be syntax there.
     """
+    if isinstance(template, dict):
+        filled = {}
+        for key, held in template.items():
+            filled[key] = _filled(held, scope, words_only) if type(held) is str else fill(held, scope, words_only)
+        return filled
     if isinstance(template, str):
         return _filled(template, scope, words_only)
-    if isinstance(template, dict):
-        return {key: fill(held, scope, words_only) for key, held in template.items()}
     if isinstance(template, list):
         return [fill(held, scope, words_only) for held in template]
     return template

@@ -63,6 +63,13 @@ def _in_text(text: str, path: str) -> list[Any]:
     raise no_field(path, text)
 
 
+@lru_cache(1024)
+def _openings(ending: str) -> tuple[str, ...]:
+    """Of `.a.b`, they are `.a` and `.a.b`."""
+    keys = ending.split(".")
+    return tuple(".".join(keys[:n]) for n in range(2, len(keys) + 1))
+
+
 class _Search:
     """One walk through JSON for a path. A place in it is written like `.orders.lines`."""
 
@@ -74,23 +81,36 @@ class _Search:
 
     def through(self, value: Any, place: str) -> None:
         if isinstance(value, dict):
-            for key in sorted_keys(value):
-                if isinstance(held := value[key], NESTING):
-                    self.through(held, f"{place}.{key}")
-                elif str(key).endswith(self.last) and f"{place}.{key}".endswith(self.ending):
-                    self.found.append(held)
+            self._through_map(value, place)
         elif isinstance(value, list):
-            if not value:
-                keys = self.ending.split(".")
-                self.met_empty_list |= any(place.endswith(".".join(keys[:n])) for n in range(2, len(keys) + 1))
-            elif self.holder and place.endswith(self.holder):
-                self.met_row_without |= any(isinstance(row, dict) and self.last not in row for row in value)
-            is_sought = place.endswith(self.ending)
-            for row in value:
-                if isinstance(row, NESTING):
-                    self.through(row, place)
-                elif is_sought:
-                    self.found.append(row)
+            self._through_list(value, place)
+
+    def _through_map(self, value: dict[Any, Any], place: str) -> None:
+        keys, last = [], self.last
+        for key, held in value.items():
+            if isinstance(held, NESTING) or (last in f"{key}" and f"{place}.{key}".endswith(self.ending)):
+                keys.append(key)
+        for key in sorted_keys(keys) if len(keys) > 1 else keys:
+            if isinstance(held := value[key], dict):
+                self._through_map(held, f"{place}.{key}")
+            elif isinstance(held, list):
+                self._through_list(held, f"{place}.{key}")
+            else:
+                self.found.append(held)
+
+    def _through_list(self, value: list[Any], place: str) -> None:
+        if not value:
+            self.met_empty_list |= place.endswith(_openings(self.ending))
+        is_sought, holds_it = place.endswith(self.ending), self.holder and place.endswith(self.holder)
+        for row in value:
+            if isinstance(row, dict):
+                if holds_it and self.last not in row:
+                    self.met_row_without = True
+                self._through_map(row, place)
+            elif isinstance(row, list):
+                self._through_list(row, place)
+            elif is_sought:
+                self.found.append(row)
 
 
 def field(value: Any, path: str) -> Any:
