@@ -17,9 +17,10 @@ from pathlib import Path
 
 from bench import cloud_opsbench
 from bench.histories import HISTORIES, renamed
-from evolve.night import Night
+from evolve.merge import Merger
+from evolve.night import night
+from replay.gate.submit import dispatcher
 from replay.recorded import Recording
-from replay.submit import dispatcher
 from replay.window import Window
 from skill_store.cases.model import Case, Conclusion, agrees
 from skill_store.importers.case_file import strictly
@@ -38,9 +39,8 @@ _actions = Actions()
 def _night(history: Sequence[Recording], window: Window) -> Dispatcher:
     with tempfile.TemporaryDirectory() as folder:
         catalog = Workspace(folder).catalog
-        Night(
-            catalog, sorted(history, key=lambda each: each.question.time, reverse=True), window, Settings(), _actions
-        ).run()
+        latest_first = sorted(history, key=lambda case: case.question.time, reverse=True)
+        night(Merger(catalog, latest_first, window, Settings(), _actions))
         return dispatcher(catalog, Settings())
 
 

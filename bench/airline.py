@@ -12,13 +12,14 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from evolve.generalize import generalize
 from evolve.origins import Origins
 from evolve.phrases import Masker
 from evolve.pool import Pool
-from evolve.prune import prune
 from evolve.questions import find_inputs
 from evolve.vocabulary import Identifiers
+
+from evolve.generalize import generalize
+from evolve.prune import prune
 from replay.recorded import Recording
 from skill_store.cases.provenance import origins
 from skill_store.importers.case_file import strictly

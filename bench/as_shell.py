@@ -19,8 +19,8 @@ from bench.accuracy import FOLDS
 from bench.first_month import true_names
 from evolve.job import evolve
 from evolve.verdicts.causes import confirm, vocabulary
+from replay.gate.submit import dispatcher
 from replay.recorded import Recording
-from replay.submit import dispatcher
 from skill_store.cases.model import Case, Step
 from skill_store.importers.case_file import strictly
 from skill_store.importers.importing import store_cases

@@ -16,8 +16,8 @@ from pathlib import Path
 
 from bench.team import write
 from bench.team_wordings import WORDINGS
+from replay.gate.submit import dispatcher
 from replay.recorded import Recording
-from replay.submit import dispatcher
 from skill_store.importers.case_file import strictly
 from skill_store.text.times import now
 from skill_store.workspace import Workspace

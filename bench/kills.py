@@ -40,7 +40,7 @@ MERGER = """
 import itertools, sys
 from contextlib import suppress
 from replay.history import load, select
-from replay.submit import gate_written, record
+from replay.gate.submit import gate_written, record
 from replay.window import Window
 from skill_store.errors import Conflict
 from skill_store.story.skill import parse_skill

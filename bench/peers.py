@@ -19,8 +19,8 @@ from typing import Any, NamedTuple
 
 from bench.workloads import Json, Workload, lookups, shop
 from replay.agreement import outcome
+from replay.gate.submit import dispatcher
 from replay.recorded import Recording
-from replay.submit import dispatcher
 from skill_store import Skillway
 from skill_store.story.dispatch import Dispatcher
 from skill_store.tools.calls import Call
@@ -160,7 +160,7 @@ def pairs(load: Workload) -> Iterator[tuple[str, Job, Job]]:
     last, asked, many = cases[-1], cases[-1].question, cases * (1000 // len(cases))
     assert skillway.highway(asked.text, asked.inputs).conclusion == last.truth
     traced = Job(lambda: skillway.highway(asked.text, asked.inputs), 200)
-    replaying = Job(lambda: [outcome(each.replay(skills), each.truth) for each in many], 1, len(many))
+    replaying = Job(lambda: [outcome(each.replay(skills), each.truths) for each in many], 1, len(many))
     steps = [step for step in last.case.calls() if step.answered][:4]
     ten, thousand = _among(10, skills), _among(1000, skills)
     yield "A four-call Story, traced | LangGraph with SQLite", traced, langgraph(load, last, load.home / "graph.db")

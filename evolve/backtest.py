@@ -9,11 +9,12 @@ from functools import partial
 from itertools import groupby
 from pathlib import Path
 
-from evolve.night import Night
+from evolve.merge import Merger
+from evolve.night import night
 from replay.agreement import outcome
+from replay.gate.submit import dispatcher
 from replay.history import OLDER_PER_CAUSE
 from replay.recorded import Recording, on_each
-from replay.submit import dispatcher
 from replay.window import Window
 from skill_store.concurrency.workers import ALONE, Workers
 from skill_store.settings import Settings
@@ -51,7 +52,7 @@ def _still_of_use(cases: list[Recording], window: Window) -> list[Recording]:
 def _score(skills: Dispatcher, each: Recording) -> tuple[str, float]:
     """The outcome, and the calls saved."""
     answer = each.replay(skills)
-    result, runs = outcome(answer, each.truth), len(each.case.runs)
+    result, runs = outcome(answer, each.truths), len(each.case.runs)
     replaced = len(list(each.case.calls())) / runs if runs and result in ("agree", "answered") else 0
     return result, replaced - len(answer.calls)
 
@@ -70,7 +71,7 @@ def backtest(
             past = _still_of_use(past, window)
             known = [each for each in past if each.latest and each.latest <= window.end]
             if any(map(window.holds, known)) and (not last or (start - last).days >= every):
-                merged, last = Night(catalog, known, window, settings, actions, workers=workers).run().merged, start
+                merged, last = night(Merger(catalog, known, window, settings, actions, workers=workers)).merged, start
             skills, today = dispatcher(catalog, settings), list(group)
             scores = list(on_each(workers, partial(_score, skills), today))
             tally, saved = Counter(result for result, _ in scores), sum(calls for _, calls in scores)

@@ -33,12 +33,7 @@ def funnel(workspace: Workspace) -> Funnel:
     by_cause = Counter({row["cause"]: row["replayable"] for row in rows if row["cause"]})
     cases, replayable = (sum(row[column] for row in rows) for column in ("cases", "replayable"))
     catalog = workspace.catalog
-    active = {
-        branch.conclude.fields["cause"]
-        for skill in catalog.active()
-        for branch in skill.story.branches.values()
-        if branch.key in (skill.records or {})
-    }
+    active = catalog.covered_causes()
     drafted: dict[str, set[str]] = {"waiting": set(), "held": set(), "failed": set()}
     for entry in catalog.entries():
         if draft := catalog.draft(entry.name):

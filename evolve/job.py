@@ -10,8 +10,8 @@ from filelock import FileLock, Timeout
 
 from agent.memory import daily_digest
 from agent.model import Model
-from evolve.learn import Progress
-from evolve.night import Night
+from evolve.merge import Merger
+from evolve.night import Progress, night
 from evolve.reflect import Advisor
 from evolve.report import NightReport
 from evolve.verdicts.causes import apply
@@ -71,8 +71,8 @@ def _night(
     cases = load(workspace, selection.window + selection.older, window, workers)
     catalog = workspace.catalog.scratch(scratch) if scratch else workspace.catalog
     advisor = _advisor(workspace, window)
-    night = Night(catalog, cases, window, workspace.settings, workspace.actions, progress, advisor, workers)
-    report = night.run(workspace.catalog.edits())
+    merger = Merger(catalog, cases, window, workspace.settings, workspace.actions, advisor, workers)
+    report = night(merger, workspace.catalog.edits(), progress)
     report.dry_run = bool(scratch)
     return report
 

@@ -3,8 +3,8 @@
 from collections import Counter
 from dataclasses import dataclass, replace
 
+from replay.gate.submit import dispatcher
 from replay.recorded import Recording
-from replay.submit import dispatcher
 from skill_store.cases.model import Conclusion
 from skill_store.cases.search import find_cases
 from skill_store.cases.similar import Likeness, terms

@@ -1,6 +1,7 @@
-"""The first half of pruning: what a case's runs may teach at all.
+"""Pruning: what a case's runs may teach.
 
-The second half falls out of induction: a call stays only if a conclusion rests on it, or on a call that it feeds.
+Wrong and unfinished runs go, and so do errors and retries. Detours stay, and so do the reads after a fix: both show
+what is normal.
 """
 
 from collections.abc import Hashable
@@ -16,49 +17,49 @@ POOR_RATING = 2
 
 
 @dataclass(frozen=True)
-class Made:
+class Look:
     """A read that someone chose to make, and that answered."""
 
     call: Call
-    key: Hashable
     output: Any
-    opens: bool
 
 
-@dataclass(frozen=True)
-class Solved:
+@dataclass(frozen=True, eq=False)
+class Lesson:
+    """A solved case, pruned."""
+
     recording: Recording
-    truth: Conclusion
-    made: tuple[Made, ...]
+    truths: tuple[Conclusion, ...]
+    looks: dict[Hashable, Look]
+    """Those made before any write, in order, by the call's key."""
+    after_fix: dict[Hashable, Look]
+    """Those made after a run's last write."""
     run_lengths: tuple[int, ...]
 
     @property
-    def cause(self) -> str:
-        return str(self.truth["cause"])
+    def causes(self) -> set[str]:
+        return {truth["cause"] for truth in self.truths}
 
 
-def _teaches(run: Run, truth: Conclusion) -> bool:
+def _teaches(run: Run, causes: set[str]) -> bool:
     if run.verdict == "wrong" or run.status != "finished":
         return False
-    return run.verdict == "correct" or not isinstance(run.conclusion, dict) or run.conclusion["cause"] == truth["cause"]
+    return run.verdict == "correct" or not isinstance(run.conclusion, dict) or run.conclusion["cause"] in causes
 
 
-def prune(recording: Recording) -> Solved:
-    """Drop wrong and unfinished runs, errors, retries, and all from the first write on."""
-    assert recording.truth
-    actions = recording.actions
-    runs = [run for run in recording.case.runs if _teaches(run, recording.truth)]
+def prune(recording: Recording) -> Lesson:
+    actions, causes = recording.actions, {truth["cause"] for truth in recording.truths}
+    runs = [run for run in recording.case.runs if _teaches(run, causes)]
     runs = [run for run in runs if (run.rating or 5) > POOR_RATING] or runs
-    made: dict[Hashable, Made] = {}
+    looks: dict[Hashable, Look] = {}
+    after_fix: dict[Hashable, Look] = {}
     for run in runs:
-        opens = True
+        kept = looks
         for step in run.steps:
             if step.tool and actions.writes(step.tool, step.args):
-                break
-            if step.tool and step.answered and step.layer != "knowledge":
+                kept = after_fix = {}
+            elif step.tool and step.answered and step.layer != "knowledge":
                 call = Call(step.tool, actions.plain(step.tool, step.args))
-                key = key_apart_from_range(actions, call)
-                made[key] = Made(call, key, parsed(step.output), opens or (key in made and made[key].opens))
-                opens = False
+                kept[key_apart_from_range(actions, call)] = Look(call, parsed(step.output))
     lengths = tuple(sum(bool(step.tool) for step in run.steps) for run in runs)
-    return Solved(recording, recording.truth, tuple(made.values()), lengths)
+    return Lesson(recording, recording.truths, looks, after_fix, lengths)

@@ -2,14 +2,13 @@
 
 import json
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from agent.model import Model, ModelFailed
 from agent.prompt import as_json, cut
-from evolve.draft import MAX_LINES, Draft
-from evolve.prune import Solved
-from evolve.vocabulary import Identifiers
+from evolve.draft.drafts import MAX_LINES
+from evolve.prune import Lesson
 from replay.agreement import outcome
 from skill_store.errors import SkillwayError
 from skill_store.story.dispatch import Dispatcher
@@ -18,6 +17,7 @@ from skill_store.story.language import Named, Story, renamed, rewrite, walk
 from skill_store.story.parse import parse_story
 from skill_store.story.render.yaml_text import write_story
 from skill_store.story.skill import Skill, write_skill
+from skill_store.text.words import TOKEN, looks_like_id
 from skill_store.tools.actions import Actions
 
 MAX_CASES = 6
@@ -35,10 +35,11 @@ class Advisor:
     failed: bool = False
     """Once the model cannot be used, the rest of the night does not wait for it."""
 
-    def _ask(self, signature: object, cases: Sequence[Solved], **inputs: str) -> dict[str, str] | None:
+    def _ask(self, signature: object, cases: Sequence[Lesson], **inputs: str) -> dict[str, str] | None:
         rated = [(run.rating, each) for each in cases for run in each.recording.case.runs if run.rating]
         ratings = [
-            f"rated {stars} of 5: {each.cause}: {each.recording.case.question[:100]}" for stars, each in rated[-20:]
+            f"rated {stars} of 5: {each.truths[0]['cause']}: {each.recording.case.question[:100]}"
+            for stars, each in rated[-20:]
         ]
         try:
             reply = (
@@ -56,88 +57,70 @@ class Advisor:
             return None
         return reply and dict(reply.items())
 
-    def repair(self, draft: Draft, cases: Sequence[Solved], counterexamples: Collection[str]) -> Draft | None:
-        """A draft that gets more learning cases right, and loses or mistakes none."""
+    def keep_from(self, cases: Iterable[str]) -> None:
+        """A model must not see the gate's cases."""
+        for case in cases:
+            self.digest.pop(case, None)
+
+    def repair(self, draft: Skill, cases: Sequence[Lesson]) -> Skill | None:
+        """A skill that gets more learning cases right, and loses or mistakes none."""
         from evolve.signatures import Repair
 
-        missed = [each for each in reversed(cases) if each.recording.id not in draft.solves]
-        missed.sort(key=lambda each: each.recording.id not in counterexamples)
-        shown = (
-            {
-                "question": each.recording.case.question,
-                "expert": each.truth,
-                "calls": [
-                    {"tool": m.call.tool, "args": m.call.args, "output": cut(m.output, 1200)} for m in each.made[:8]
-                ],
-            }
-            for each in missed[:MAX_CASES]
-        )
-        story = draft.skill.story
-        if not missed or not (
-            reply := self._ask(Repair, cases, story=write_story(story), missed="\n".join(map(as_json, shown)))
-        ):
+        before, story = _outcomes(draft, cases), draft.story
+        missed = [lesson for lesson in reversed(cases) if before[lesson] != "agree"][:MAX_CASES]
+        shown = "\n".join(as_json(_shown(lesson)) for lesson in missed)
+        if not missed or not (reply := self._ask(Repair, cases, story=write_story(story), missed=shown)):
             return None
         try:
             proposed = parse_story(reply["repaired"], actions=self.actions)
-            skill = write_skill(draft.skill.name, draft.skill.description, replace(proposed, about=story.about))
+            skill = write_skill(draft.name, draft.description, replace(story, steps=proposed.steps))
         except SkillwayError:
             return None
-        before, after = (_outcomes(each, cases) for each in (draft.skill, skill))
-        solves = frozenset(case for case, result in after.items() if result == "agree")
-        worse = any(result not in ("agree", "declined", before[case]) for case, result in after.items())
-        same_symptom = (
-            proposed.trigger == story.trigger
-            and proposed.needs == story.needs
-            and proposed.from_question == story.from_question
-        )
-        called = {made.call.tool for each in cases for made in each.made}
-        if (
-            solves > draft.solves
-            and same_symptom
-            and not worse
-            and proposed.tools <= called
-            and _clean(skill, draft.skill, cases)
-        ):
-            return replace(draft, skill=skill, solves=solves)
-        return None
+        changes = {
+            (before[lesson], result) for lesson, result in _outcomes(skill, cases).items() if result != before[lesson]
+        }
+        only_better = all(old != "agree" and new != "disagree" for old, new in changes)
+        called = {look.call.tool for lesson in cases for look in lesson.looks.values()}
+        gains = any(new == "agree" for _, new in changes)
+        return skill if gains and only_better and skill.story.tools <= called and _clean(skill, draft, cases) else None
 
-    def name(self, draft: Draft, cases: Sequence[Solved], taken: Collection[str]) -> Draft | None:
+    def name(self, draft: Skill, cases: Sequence[Lesson], taken: Collection[str]) -> Skill | None:
         """The same behaviour, under business names."""
         from evolve.signatures import Name
 
         questions = as_json([each.recording.case.question[:200] for each in cases[-MAX_CASES:]])
-        if not (reply := self._ask(Name, cases, story=write_story(draft.skill.story), questions=questions)):
+        if not (reply := self._ask(Name, cases, story=write_story(draft.story), questions=questions)):
             return None
-        name = reply["name"].strip()
-        description = (
-            reply["description"].strip()
-            if _PLAIN_SENTENCE.fullmatch(reply["description"].strip())
-            else draft.skill.description
-        )
+        name, description = reply["name"].strip(), reply["description"].strip()
+        description = description if _PLAIN_SENTENCE.fullmatch(description) else draft.description
         try:
-            skill = write_skill(
-                name, description, _renamed(draft.skill.story, dict(json.loads(reply["variables"] or "{}")))
-            )
+            skill = write_skill(name, description, _renamed(draft.story, dict(json.loads(reply["variables"] or "{}"))))
         except (SkillwayError, ValueError, TypeError):
             return None
-        same = _outcomes(skill, cases) == _outcomes(draft.skill, cases)
-        return (
-            replace(draft, skill=skill)
-            if same and skill.name == name and name not in taken and _clean(skill, draft.skill, cases)
-            else None
-        )
+        same = _outcomes(skill, cases) == _outcomes(draft, cases)
+        return skill if same and skill.name == name and name not in taken and _clean(skill, draft, cases) else None
 
 
-def _outcomes(skill: Skill, cases: Sequence[Solved]) -> dict[str, str]:
+def _shown(lesson: Lesson) -> dict[str, object]:
+    looks = list(lesson.looks.values())[:8]
+    calls = [{"tool": look.call.tool, "args": look.call.args, "output": cut(look.output, 1200)} for look in looks]
+    return {"question": lesson.recording.case.question, "expert": lesson.truths[0], "calls": calls}
+
+
+def _outcomes(skill: Skill, cases: Sequence[Lesson]) -> dict[Lesson, str]:
     alone = Dispatcher([skill])
-    return {each.recording.id: outcome(each.recording.replay(alone), each.truth) for each in cases}
+    return {lesson: outcome(lesson.recording.replay(alone), lesson.truths) for lesson in cases}
 
 
-def _clean(skill: Skill, original: Skill, cases: Sequence[Solved]) -> bool:
+def _clean(skill: Skill, original: Skill, cases: Sequence[Lesson]) -> bool:
     """Short enough, and with no identifier that the original lacks."""
-    identifiers = Identifiers(cases)
-    added = set(re.findall(r"\w[\w@.-]*\w", skill.text)) - set(re.findall(r"\w[\w@.-]*\w", original.text))
-    return skill.text.count("\n") <= MAX_LINES and not any(word in identifiers for word in added)
+    names = {name for lesson in cases for name in lesson.recording.case.pseudonyms}
+    names.update(str(value) for lesson in cases for value in lesson.recording.question.inputs.values())
+    names.update(
+        str(held) for lesson in cases for truth in lesson.truths for key, held in truth.items() if key != "cause"
+    )
+    added = set(TOKEN.findall(skill.text)) - set(TOKEN.findall(original.text))
+    return skill.text.count("\n") <= MAX_LINES and not any(word in names or looks_like_id(word) for word in added)
 
 
 def _renamed(story: Story, names: dict[str, object]) -> Story:

@@ -28,6 +28,8 @@ class Check(Kept):
     agree: int
     disagree: int
     withdrawn: bool = False
+    stopped: list[str] = []
+    """The causes of the branches that went wrong, and now hand over."""
     drift: list[str] = []
 
 

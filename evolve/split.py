@@ -1,51 +1,68 @@
-"""Setting the gate's cases aside, before anything is learned."""
+"""Dealing the cases into turns, before anything is learned. Each turn's cases are held out while the rest teach."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 
 from replay.recorded import Recording
 from replay.window import Window
 
-THIN = 5
-"""A cause with fewer cases than this to learn from borrows from the window."""
+WINDOW = 0
+"""The turn that holds the window's cases."""
+MAX_TURNS = 5
+"""Older weeks share turns, so that a long history does not multiply the night."""
 MAX_LESSONS = 200
 """A cause is learned from this many cases at most, the latest, so that a busy week does not slow induction."""
+THIN = 5
+"""A cause lends cases to another turn if holding one turn out would leave it fewer than this, and under half."""
 
 
 @dataclass(frozen=True)
 class Split:
-    learning: list[Recording]
-    window: list[Recording]
-    older: list[Recording]
-    """Held out to fill the window's counts, latest first."""
+    turn_of: dict[Recording, int]
+    """Each case, oldest first. Of several copies of one incident, only the first is here."""
+    teaching: list[Recording]
+    """The cases that may be learned from."""
+
+    @property
+    def turns(self) -> list[int]:
+        return sorted({WINDOW, *self.turn_of.values()})
+
+    def held_out(self, turn: int) -> list[Recording]:
+        """Latest first."""
+        return [case for case, own in reversed(self.turn_of.items()) if own == turn]
 
 
-def split(cases: Sequence[Recording], window: Window, shaping: Mapping[str, str], hold: Collection[str] = ()) -> Split:
-    """`shaping` cases can no longer be evidence, so they are learned from. Those in `hold` are kept for the gate."""
-    shaped = set(shaping.values())
+def _week(case: Recording, window: Window) -> int:
+    assert case.latest
+    if window.holds(case):
+        return WINDOW
+    return 1 + int((window.start - case.latest) / timedelta(window.days)) % (MAX_TURNS - 1)
+
+
+def _spread(cases: list[Recording], turn_of: dict[Recording, int]) -> None:
+    """Where nearly all of a cause's cases fall in one turn, as on a first day, move the earlier half to another."""
+    turns = [turn_of[case] for case in cases]
+    fullest = max(sorted(set(turns)), key=turns.count)
+    crowded = [case for case in cases if turn_of[case] == fullest]
+    if len(cases) - len(crowded) < min(THIN, len(cases) // 2):
+        for case in crowded[: len(crowded) - (len(cases) + 1) // 2]:
+            turn_of[case] = fullest % (MAX_TURNS - 1) + 1
+
+
+def split(cases: Sequence[Recording], window: Window) -> Split:
+    """It goes by date and by cause alone, never by how a rule does on a case."""
+    originals: dict[tuple[str, str], Recording] = {}
     by_cause: dict[str, list[Recording]] = defaultdict(list)
-    for each in sorted(cases, key=lambda each: (each.latest, each.id)):
-        assert each.truth
-        by_cause[each.truth["cause"]].append(each)
-    held: list[Recording] = []
-    for group in by_cause.values():
-        free = [each for each in group if each.id not in shaping and each.fingerprint not in shaped]
-        recent = sum(window.holds(each) for each in free)
-        if len(group) - recent < THIN:
-            lendable = len(group) - max(THIN, min(len(group) // 2, MAX_LESSONS))
-            recent = min(recent, max(lendable, len(group) // 4))
-        count = max(recent, len(group) > 1)
-        held += [each for n, each in enumerate(reversed(free)) if n < count or each.id in hold]
-    held.sort(key=lambda each: (each.latest, each.id), reverse=True)
-    held_ids, held_copies = {each.id for each in held}, {each.fingerprint for each in held}
-    learning: list[Recording] = []
-    for _, group in sorted(by_cause.items()):
-        lessons: dict[str, Recording] = {}
-        for each in group:
-            # A copy of a held case would disqualify it; one that is in the window is itself evidence, not a lesson.
-            if each.id not in held_ids and not (each.fingerprint in held_copies and window.holds(each)):
-                lessons.setdefault(each.fingerprint, each)
-        learning += list(lessons.values())[-MAX_LESSONS:]
-    recent_cases = [each for each in held if window.holds(each)]
-    return Split(learning, recent_cases, [each for each in held if not window.holds(each)])
+    for case in sorted(cases, key=lambda case: (case.latest, case.id)):
+        cause = case.truths[0]["cause"]
+        if originals.setdefault((case.fingerprint, cause), case) is case:
+            by_cause[cause].append(case)
+    turn_of = {case: _week(case, window) for case in originals.values()}
+    teaching: set[Recording] = set()
+    for own in by_cause.values():
+        _spread(own, turn_of)
+        teaching.update([case for case in own if turn_of[case] != WINDOW][-MAX_LESSONS // 2 :])
+        teaching.update([case for case in own if turn_of[case] == WINDOW][-MAX_LESSONS // 2 :])
+    return Split(turn_of, [case for case in turn_of if case in teaching])

@@ -6,21 +6,28 @@ from dataclasses import replace
 from functools import lru_cache, partial
 from typing import NamedTuple
 
-from evolve.equivalents import columns_of
+from evolve.generalize.outputs import columns_of
 from evolve.prune import POOR_RATING
 from evolve.report import Check
-from replay.agreement import Ending, ending
-from replay.gate import Scored, above, branch_records, unseen
+from replay.gate.records import Marks, by_branch, record_of, right_cases
+from replay.gate.strain import Strain
+from replay.gate.trial import Marked, Scored, marked, unseen
+from replay.gate.verdict import Count, counted
 from replay.recorded import Recording, on_each
 from replay.window import Window
 from skill_store.catalog.catalog import Catalog
+from skill_store.catalog.version import Version
 from skill_store.concurrency.workers import Workers
 from skill_store.settings import Settings
 from skill_store.story.dispatch import Dispatcher
 from skill_store.story.language import CallStep
+from skill_store.story.record import Record
 from skill_store.story.skill import Skill
 from skill_store.story.views import Path
+from skill_store.text.times import parse_time
+from skill_store.tools.actions import Actions
 
+AUTHOR = "night"
 LATEST = 20
 DRIFT_CASES = 3
 """A change of output is believed once this many cases in a row show it."""
@@ -35,7 +42,9 @@ _once = lru_cache(4096)(frozenset[Path])  # most outputs have the same columns, 
 class Tried(NamedTuple):
     """One skill alone, on one case."""
 
-    ended: Ending
+    result: Marked
+    stuck: bool | None
+    """Whether an output was not as the Story expects. None where the case is not the skill's, or lacks its calls."""
     shapes: Shapes
     disliked: bool
     """Whether someone rated its answer to this case poorly."""
@@ -51,12 +60,17 @@ def _try_each_alone(alone: list[Dispatcher], each: Recording) -> dict[str, Tried
             if (output := attempt.scope.get(step.name))
         }
         disliked = any(run.skill == name and (run.rating or 5) <= POOR_RATING for run in each.case.runs)
-        if ended := ending(attempt, each.truth):
-            found[name] = Tried(ended, shapes, disliked)
+        unreadable = attempt.reason.startswith("stuck") or any(
+            look.unchecked and not look.missing for look in attempt.looks
+        )
+        reached = unreadable or (attempt.end != "not mine" and bool(shapes))
+        found[name] = Tried(
+            marked(attempt, each), unreadable and not attempt.findings if reached else None, shapes, disliked
+        )
     return found
 
 
-def try_alone(
+def _try_alone(
     skills: Sequence[Skill], cases: Sequence[Recording], workers: Workers
 ) -> dict[str, dict[Recording, Tried]]:
     """For each skill, the cases whose question and inputs fit it, in their order."""
@@ -69,35 +83,96 @@ def try_alone(
     return by_skill
 
 
-def check(
-    skill: Skill, tried: Mapping[Recording, Tried], catalog: Catalog, window: Window, settings: Settings, actor: str
-) -> tuple[Check, list[Scored]]:
-    """Rescore one skill, or withdraw it. The cases come latest first."""
-    fresh = unseen(tried, catalog.version(skill.name, skill.digest).shaping)
-    answered = [(each, tried[each].ended) for each in fresh if tried[each].ended.outcome in ("agree", "disagree")]
-    latest = [item for n, item in enumerate(answered) if n < LATEST or window.holds(item[0])]
-    agree = sum(ended.outcome == "agree" for _, ended in latest)
-    report = Check(name=skill.name, agree=agree, disagree=len(latest) - agree)
-    report.drift = list(_drift(each.shapes for each in tried.values()))
-    reached = [ended for ended, *_ in tried.values() if ended.end != "not mine" or ended.reason.startswith("stuck")]
-    stuck = len(reached) >= settings.gate.minimum and all(
-        a.reason.startswith("stuck") for a in reached[: settings.gate.minimum]
+def _not_yet_counted(cases: Iterable[Recording], version: Version) -> list[Recording]:
+    """Those that neither shaped it nor were counted at its gate, unless their verdict has changed since."""
+    judged, until = set(version.judged), version.judged_until and parse_time(version.judged_until)
+    return [
+        case
+        for case in unseen(cases, version.shaping)
+        if case.id not in judged or (until and case.latest and case.latest > until)
+    ]
+
+
+class _Upkeep:
+    """One active skill. Its cases come latest first."""
+
+    def __init__(
+        self, skill: Skill, version: Version, tried: Mapping[Recording, Tried], window: Window, settings: Settings
+    ) -> None:
+        self.skill, self.version, self.tried, self.window, self.settings = skill, version, tried, window, settings.gate
+        self.fresh = [(case, tried[case].result) for case in _not_yet_counted(tried, version)]
+
+    def latest(self, marks: Marks) -> Count:
+        recent = (mark for place, (case, mark) in enumerate(marks) if place < LATEST or self.window.holds(case))
+        return counted([[mark] for mark in recent], self.settings.threshold)
+
+    def record(self, key: str, marks: Marks) -> Record:
+        """One wrong answer lowers a branch's confidence. Two that take it to the threshold or under withdraw it."""
+        threshold, known = self.settings.threshold, (self.skill.records or {}).get(key, Record())
+        at_gate = self.version.gate.branches.get(key) if self.version.gate and self.version.judged_until else None
+        since, latest = counted([[mark] for _, mark in marks], threshold), self.latest(marks)
+        count = Count(since.agree + at_gate[0], since.disagree + at_gate[1]) if at_gate else since
+        record = record_of(count, marks, POOR_RATING_WEIGHT * sum(self.tried[case].disliked for case, _ in marks))
+        record = replace(
+            record, cases=record.cases or known.cases, remedy=record.remedy or known.remedy, vouched=known.vouched
+        )
+        gone_wrong = latest.disagree > 1 and not latest.above(threshold)
+        unproved = not known.confidence and not (
+            count.above(threshold) and since.agree and self._bears_strain(key, marks)
+        )
+        return replace(record, confidence=0, vouched=False) if gone_wrong or unproved else record
+
+    def _bears_strain(self, key: str, marks: Marks) -> bool:
+        return not Strain(self.skill, list(self.tried)).weakness(key, right_cases(marks))
+
+    def is_stuck(self) -> bool:
+        stuck = [each.stuck for each in self.tried.values() if each.stuck is not None]
+        return len(stuck) >= self.settings.minimum and all(stuck[: self.settings.minimum])
+
+
+def _check(upkeep: _Upkeep, catalog: Catalog, actions: Actions) -> Check:
+    """Rescore each branch, and withdraw those that have gone wrong. The rest stay."""
+    skill, known, marks = upkeep.skill, upkeep.skill.records or {}, by_branch(upkeep.fresh)
+    records = known | {key: upkeep.record(key, own) for key, own in marks.items()}
+    latest = [upkeep.latest(own) for own in marks.values()]
+    report = Check(
+        name=skill.name, agree=sum(count.agree for count in latest), disagree=sum(count.disagree for count in latest)
     )
-    if report.disagree > 1 and not above(agree, len(latest), settings.gate.threshold):
-        why = f"it agrees on {agree} of its latest {len(latest)} unseen cases"
-    elif stuck and report.drift:
+    report.drift = list(_drift(each.shapes for each in upkeep.tried.values()))
+    report.stopped = sorted(
+        key.rpartition("#")[0] for key in known if known[key].confidence and not records[key].confidence
+    )
+    writes = sorted({call.tool for call in skill.story.sample_calls if actions.writes(call.tool, call.args)})
+    if writes and not upkeep.version.by_person:
+        why = f"it was learned with {' and '.join(writes)} taken for a read"
+    elif report.stopped and not any(record.confidence for record in records.values()):
+        why = f"it agrees on {report.agree} of its latest {report.agree + report.disagree} unseen cases"
+    elif report.drift and upkeep.is_stuck():
         why = f"its latest cases are all stuck: {report.drift[0]}"
     else:
-        catalog.rescore(skill, (skill.records or {}) | branch_records(answered, _doubts(answered, tried)), actor)
-        return report, answered
-    catalog.withdraw(skill, {each.id: each.fingerprint for each, *_ in latest}, actor, why)
+        catalog.rescore(skill, records, AUTHOR)
+        return report
+    catalog.withdraw(
+        skill, {case.id: case.fingerprint for own in marks.values() for case, _ in own[:LATEST]}, AUTHOR, why
+    )
     report.withdrawn = True
-    return report, []
+    return report
 
 
-def _doubts(answered: Sequence[Scored], tried: Mapping[Recording, Tried]) -> dict[str, float]:
-    poor = Counter(ended.branch for each, ended in answered if ended.branch and tried[each].disliked)
-    return {branch: count * POOR_RATING_WEIGHT for branch, count in poor.items()}
+def check_active(
+    catalog: Catalog, cases: Sequence[Recording], window: Window, settings: Settings, actions: Actions, workers: Workers
+) -> tuple[list[Check], list[str]]:
+    """Each active skill's report, and any advice. The cases come latest first."""
+    skills = catalog.active()
+    tried = _try_alone(skills, cases, workers)
+    upkeeps = [
+        _Upkeep(skill, catalog.version(skill.name, skill.digest), tried[skill.name], window, settings)
+        for skill in skills
+    ]
+    checks = [_check(upkeep, catalog, actions) for upkeep in upkeeps]
+    kept = (upkeep for upkeep, check in zip(upkeeps, checks, strict=True) if not check.withdrawn)
+    rescored = [(catalog.skill(upkeep.skill.name, upkeep.skill.digest), upkeep.fresh) for upkeep in kept]
+    return checks, list(_tighter_threshold(rescored, settings))
 
 
 def _drift(tried: Iterable[Shapes]) -> Iterator[str]:
@@ -118,14 +193,15 @@ def _drift(tried: Iterable[Shapes]) -> Iterator[str]:
             yield f"{tool} ({name}) no longer returns {', '.join(gone[:5])}"
 
 
-def tighter_threshold(checked: Sequence[tuple[Skill, list[Scored]]], settings: Settings) -> Iterator[str]:
+def _tighter_threshold(checked: Sequence[tuple[Skill, list[Scored]]], settings: Settings) -> Iterator[str]:
     """Suggest a higher `min_confidence` where the answers under it cost more than handing them over would."""
     tallies: dict[float, Counter[str]] = defaultdict(Counter)
     for skill, answered in checked:
-        for _, ended in answered:
-            if ended.branch and (record := (skill.records or {}).get(ended.branch)):
-                if settings.highway.min_confidence <= record.confidence < 1:
-                    tallies[record.confidence][ended.outcome] += 1
+        for mark in (mark for _, result in answered for mark in result.marks if not mark.unchecked):
+            if (
+                record := (skill.records or {}).get(mark.branch)
+            ) and settings.highway.min_confidence <= record.confidence:
+                tallies[record.confidence]["agree" if mark.agrees else "disagree"] += 1
     below: Counter[str] = Counter()
     best = 0, ""
     for level in sorted(tallies):

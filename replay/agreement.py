@@ -1,65 +1,47 @@
 """How a replay ended, beside what the expert said; and what a number of such endings prove."""
 
-from collections import Counter
+from collections.abc import Iterable, Sequence
 from math import sqrt
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from skill_store.cases.model import Conclusion, agrees
+from skill_store.story.attempt import Attempt
 from skill_store.story.dispatch import Answer
-from skill_store.story.interpreter import Attempt, End
 
 Outcome = Literal["agree", "disagree", "answered", "declined", "unrecorded", "error"]
 """`answered` is a conclusion on a case that no expert has labelled."""
-Tally = Counter[Outcome]
-PRIOR_CASES = 4
-"""How many cases' worth of its skill's agreement a branch starts with."""
+Truths = Sequence[Conclusion]
+"""The expert's conclusion, and any further ones. A case with no verdict has none."""
 
 
-def _judged(conclusion: Conclusion, truth: Conclusion | None) -> Outcome:
-    return "answered" if truth is None else "agree" if agrees(conclusion, truth) else "disagree"
+def is_true(conclusion: Conclusion, truths: Truths) -> bool:
+    return any(agrees(conclusion, truth) for truth in truths)
 
 
-def attempt_outcome(attempt: Attempt | None, truth: Conclusion | None) -> Outcome:
+def _judged(conclusions: Iterable[Conclusion], truths: Truths) -> Outcome:
+    """To find one of two faults is to agree. To find one that is not there is not."""
+    return "answered" if not truths else "agree" if all(is_true(each, truths) for each in conclusions) else "disagree"
+
+
+def attempt_outcome(attempt: Attempt | None, truths: Truths) -> Outcome:
     """One Story's part in a replay, whatever the others made of the case."""
-    if attempt and attempt.findings:
-        return _judged(attempt.findings[0].conclusion, truth)
-    return attempt.end if attempt and attempt.end in ("unrecorded", "error") else "declined"
-
-
-class Ending(NamedTuple):
-    """What the gate and the nightly check keep of one Story's attempt."""
-
-    outcome: Outcome
-    end: End
-    reason: str
-    conclusion: Conclusion | None
-    branch: str | None
-    """Its key."""
-    missing: str | None
-    """The tool whose call went unanswered."""
-
-
-def ending(attempt: Attempt | None, truth: Conclusion | None) -> Ending | None:
     if not attempt:
-        return None
-    first = attempt.findings[0] if attempt.findings else None
-    conclusion, branch = (first.conclusion, first.branch.key) if first else (None, None)
-    missing = attempt.missing.tool if attempt.missing else None
-    return Ending(attempt_outcome(attempt, truth), attempt.end, attempt.reason, conclusion, branch, missing)
+        return "declined"
+    if attempt.findings:
+        return _judged((finding.conclusion for finding in attempt.findings), truths)
+    if attempt.end in ("unrecorded", "error"):
+        return attempt.end
+    unchecked = any(look.check == "unknown" and look.missing for look in attempt.looks)
+    blind = attempt.missing and all(look.sign == "unknown" for look in attempt.looks)
+    return "unrecorded" if unchecked or blind or attempt.end == "unchecked" else "declined"
 
 
-def outcome(answer: Answer, truth: Conclusion | None) -> Outcome:
+def outcome(answer: Answer, truths: Truths) -> Outcome:
     if answer.conclusion:
-        return _judged(answer.conclusion, truth)
-    ends = {attempt.end for attempt in answer.attempts.values()}
-    if "error" in ends:
-        return "error"
-    return "unrecorded" if "unrecorded" in ends or ("unchecked" in ends and not answer.skill) else "declined"
-
-
-def counted(tally: Tally) -> int:
-    """Once the trigger holds, all but a hand-over count."""
-    return tally["agree"] + tally["disagree"] + tally["unrecorded"] + tally["error"]
+        return _judged((answer.conclusion, *answer.also), truths)
+    attempts = (each for each in answer.attempts.values() if each.end != "unchecked" or not answer.skill)
+    outcomes = {attempt_outcome(attempt, truths) for attempt in attempts}
+    return "error" if "error" in outcomes else "unrecorded" if "unrecorded" in outcomes else "declined"
 
 
 def interval(agree: int, total: int) -> tuple[float, float]:
@@ -71,10 +53,3 @@ def interval(agree: int, total: int) -> tuple[float, float]:
     return max(0.0, (agree + z * z / 2 - spread) / (total + z * z)), min(
         1.0, (agree + z * z / 2 + spread) / (total + z * z)
     )
-
-
-def confidence(agree: int, disagree: float, skill_agreement: float) -> float:
-    """A branch's agreement, shrunk toward its skill's. It is 0 until more cases agree than disagree."""
-    if agree <= disagree:
-        return 0.0
-    return round((agree + PRIOR_CASES * skill_agreement) / (agree + disagree + PRIOR_CASES), 3)

@@ -50,7 +50,7 @@ def replay_row(recording: Recording, dispatcher: Dispatcher, redactor: Redactor 
         answer = recording.replay(dispatcher)
     return {
         "id": recording.id,
-        "outcome": outcome(answer, recording.truth),
+        "outcome": outcome(answer, recording.truths),
         "skill": answer.skill and answer.skill.name,
         "conclusion": answer.conclusion,
         "also": answer.also,

@@ -13,7 +13,7 @@ from skill_store.concurrency.workers import Workers, batches
 from skill_store.privacy.doubt import Doubt
 from skill_store.privacy.environment import as_recorded, variables_in
 from skill_store.story.dispatch import Answer, Dispatcher
-from skill_store.story.interpreter import Question
+from skill_store.story.question import Question
 from skill_store.text.times import now
 from skill_store.tools.actions import Actions
 from skill_store.tools.calls import Args, Call, CallFailed, Unrecorded
@@ -30,6 +30,7 @@ class Recording:
         """`source` gives the case again, in another process, from something that is quick to send there."""
         vars(self)["case"], self.actions, self._source = case, actions, source
         self.id, self.latest, self.truth, self.remedy = case.id, case.latest, case.truth, case.remedy
+        self.truths = case.truths
         doubt = Doubt(case.pseudonyms) if case.pseudonyms else None
         self.question = Question(case.question, case.inputs, case.time or now(), case.turns(), doubt)
 
@@ -92,6 +93,10 @@ class Recording:
         if any(step.output != answered[0].output for step in answered):
             return None
         return next(iter(answered or steps), None)
+
+    def answered(self, call: Call) -> Step | None:
+        """The step that answered the call before any write."""
+        return step if (step := self.step_for(call)) and step.answered else None
 
     def _covering(self, call: Call, writes: Writes) -> Step | None:
         if not (wanted := range_of(call.args)) or self.actions.writes(call.tool, call.args):

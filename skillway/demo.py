@@ -6,8 +6,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from evolve.job import evolve
+from replay.gate.submit import dispatcher
 from replay.recorded import Recording
-from replay.submit import dispatcher
 from skill_store.api import Skillway
 from skill_store.errors import SkillwayError
 from skill_store.tools.calls import Call

@@ -8,10 +8,9 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from evolve.vocabulary import TOKEN
 from skill_store.cases.model import Case
 from skill_store.story.views import text_of
-from skill_store.text.words import stems, words
+from skill_store.text.words import TOKEN, stems, words
 from skill_store.tools.calls import parsed
 
 Seen = Mapping[str, Sequence[frozenset[str]]]

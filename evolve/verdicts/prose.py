@@ -5,10 +5,9 @@ import unicodedata
 from contextlib import suppress
 from dataclasses import dataclass
 
-from evolve.vocabulary import NAMING, TOKEN
 from skill_store.cases.model import Case
 from skill_store.story.views import leaves, table
-from skill_store.text.words import STOP_WORDS
+from skill_store.text.words import NAMING, STOP_WORDS, TOKEN
 from skill_store.tools.calls import parsed
 
 _BREAK = re.compile(

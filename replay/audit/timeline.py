@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from replay.audit.runs import Audit, audit_case
+from replay.gate.submit import dispatcher
 from replay.recorded import Recording
-from replay.submit import dispatcher
 from skill_store.cases.model import Case, Run, Step
 from skill_store.errors import SkillwayError
 from skill_store.story.dispatch import Answer, Dispatcher

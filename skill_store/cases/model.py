@@ -22,6 +22,7 @@ from pydantic import (
 )
 from typing_extensions import TypedDict
 
+from skill_store.text.stamps import without_stamps
 from skill_store.text.times import Time
 
 Conclusion = dict[str, Any]
@@ -225,10 +226,17 @@ class Case(Record):
         """What the person said after the question."""
         return tuple(step.user for run in self.runs for step in run.steps if step.user)
 
+    @property
+    def truths(self) -> tuple[Conclusion, ...]:
+        """With any further true conclusions."""
+        return (truth, *self.also) if (truth := self.truth) else ()
+
     def fingerprint(self) -> str:
-        """Equal for a case and its copy: the same calls and outputs, in any order and under any id."""
+        """Equal for a case and its copy: the same calls and outputs, in any order, whatever their times and ids."""
         steps = [step for step in self.calls() if step.answered] or self.recorded
-        return digest(sorted({digest([step.tool, step.args, step.output]) for step in steps}) or self.question)[:24]
+        asked = f"{self.question} {_canonical(self.inputs)} {_canonical(self.truth)}"
+        texts = (without_stamps(_canonical([step.tool, step.args, step.output]), asked) for step in steps)
+        return digest(sorted(set(texts)) or self.question)[:24]
 
 
 def agrees(conclusion: Conclusion, truth: Conclusion) -> bool:

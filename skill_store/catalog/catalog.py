@@ -19,9 +19,10 @@ from skill_store.storage.quotes import unquoted
 from skill_store.storage.shares import Shares
 from skill_store.storage.state import State
 from skill_store.storage.table import Table
+from skill_store.story.record import Record
 
 if TYPE_CHECKING:
-    from skill_store.story.skill import Record, Skill
+    from skill_store.story.skill import Skill
 
 DRAFTS: tuple[Status, ...] = ("held", "waiting", "failed")
 
@@ -89,7 +90,7 @@ class Catalog(Table):
         return next((version for version in self.versions(name)[-1:] if version.status in DRAFTS), None)
 
     def skill(self, name: str, digest: str) -> Skill:
-        from skill_store.story.skill import Record, parse_skill, text_digest
+        from skill_store.story.skill import parse_skill, text_digest
 
         sql = "SELECT text, branches FROM versions WHERE tenant = ? AND name = ? AND digest = ?"
         ((text, branches),) = self._rows(sql, name, digest)
@@ -97,11 +98,14 @@ class Catalog(Table):
             raise SkillwayError(f"The stored copy of {name} was altered. Run `skillway skills rollback {name}`.")
         if digest not in self._parsed:
             self._parsed[digest] = parse_skill(text, f"{name}@{digest}")
-        records = {key: Record(**held | {"cases": tuple(held["cases"])}) for key, held in json.loads(branches).items()}
+        records = {key: Record.stored(held) for key, held in json.loads(branches).items()}
         return replace(self._parsed[digest], records=records)
 
     def active(self) -> list[Skill]:
         return [self.skill(entry.name, entry.active) for entry in self.entries() if entry.active and not entry.disabled]
+
+    def covered_causes(self) -> set[str]:
+        return {cause for skill in self.active() for cause in skill.proved_causes}
 
     def waiting(self) -> list[Skill]:
         """The drafts that wait for recordings."""
@@ -246,11 +250,11 @@ class Catalog(Table):
         return version
 
     def _vouch(self, version: Version) -> None:
-        """An override lets every branch answer, until unseen cases say otherwise."""
-        from skill_store.story.skill import Record
-
+        """An override lets every branch answer, until unseen cases say otherwise. What the gate counted stays."""
         skill = self.skill(version.name, version.digest)
-        self._set_records(skill, {branch.key: Record() for branch in skill.story.branches.values()})
+        counts = {key: counted[:2] for key, counted in version.gate.branches.items()} if version.gate else {}
+        keys = (branch.key for branch in skill.story.branches.values())
+        self._set_records(skill, {key: Record.vouched_for(*counts.get(key, ())) for key in keys})
 
     def reject(self, name: str, digest: str | None, actor: str, reason: str) -> Version:
         with self.state.transaction():

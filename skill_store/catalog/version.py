@@ -28,6 +28,7 @@ class GateReport(Kept):
     agreement: float | None
     interval: tuple[float, float]
     unchecked: int = 0
+    """Those in which a sign held, and its check was not recorded."""
     from_older: int = 0
     set_aside: int = 0
     """Cases that shaped the draft, and copies."""
@@ -39,6 +40,8 @@ class GateReport(Kept):
     """For each branch: how many cases agree, how many disagree, and some that agree."""
     unproved: list[str] = []
     """Causes whose branches hand over until unseen cases prove them."""
+    why_unproved: dict[str, str] = {}
+    """By branch."""
 
 
 class Change(Kept):
@@ -84,5 +87,8 @@ class Version(Kept):
     """The first of the `changed` cases, those that get worse before the rest."""
     shaping: dict[str, str] = {}
     """The cases that shaped it, and their fingerprints. They are never evidence for it."""
+    judged: list[str] = []
+    judged_until: str | None = None
+    """The other cases that its gate counted, with the verdicts of that time. No later night recounts them."""
     spent: dict[str, str] = {}
     """The cases that its failure showed, which therefore shape whatever follows it."""

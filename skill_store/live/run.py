@@ -9,7 +9,7 @@ from skill_store.cases.model import Step
 from skill_store.live.trace import Trace
 from skill_store.storage.investigations import Investigations
 from skill_store.story.dispatch import Answer, Dispatcher
-from skill_store.story.interpreter import Question
+from skill_store.story.question import Question
 from skill_store.text.times import now
 from skill_store.tools.calls import Call, CallFailed, parsed
 from skill_store.tools.guard import Forbidden, Guard, Refused

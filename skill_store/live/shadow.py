@@ -7,7 +7,7 @@ from typing import Any
 from skill_store.cases.model import Step
 from skill_store.live.trace import Trace
 from skill_store.story.dispatch import Dispatcher
-from skill_store.story.interpreter import Question
+from skill_store.story.question import Question
 from skill_store.story.skill import Skill
 from skill_store.text.times import now
 from skill_store.tools.calls import Call, CallFailed

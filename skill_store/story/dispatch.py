@@ -8,17 +8,21 @@ from functools import cached_property
 from typing import NamedTuple
 
 from skill_store.cases.model import Conclusion
-from skill_store.story.attempt import Finding
+from skill_store.story.attempt import Attempt, Finding
 from skill_store.story.expressions import conjuncts
 from skill_store.story.expressions.steadiness import doubting
-from skill_store.story.interpreter import Attempt, Question, Reads, finish, input_value, inputs_for, is_about, start
-from skill_store.story.language import Assert, EachOf, If, Pick
-from skill_store.story.skill import Record, Skill
+from skill_store.story.interpreter import finish, start
+from skill_store.story.language import Assert, CallStep, EachOf, If, Pick, uses
+from skill_store.story.question import Question, guesses, inputs_for, is_about, lacking
+from skill_store.story.reads import Reads
+from skill_store.story.record import Record
+from skill_store.story.skill import Skill
+from skill_store.text.reports import reports_problem
 from skill_store.tools.calls import Call, Tools
 
 _TERM = re.compile(r"[a-z]+|(?=([\u3400-\u9fff]{2}))")
 _FEW = 3
-_UNGATED, _UNPROVED = Record(), Record(confidence=0)
+_UNGATED, _UNPROVED = Record.vouched_for(), Record()
 
 
 class Found(NamedTuple):
@@ -43,6 +47,8 @@ class Answer:
     also: list[Conclusion] = field(default_factory=list)
     kept: list[Found] = field(default_factory=list)
     """What lies behind `conclusion` and each of `also`, in that order."""
+    rivals: list[str] = field(default_factory=list)
+    """The skills that conclude differently, if that is why it hands over."""
 
     @property
     def attempt(self) -> Attempt | None:
@@ -77,14 +83,13 @@ class Dispatcher:
 
     def lacking(self, question: Question) -> list[str]:
         """The inputs to ask for: those of the skill that is about this question, and lacks the fewest."""
-        stories = (
-            skill.story for skill in self._near(question) if skill.story.about and is_about(skill.story, question)
+        stories = (skill.story for skill in self._near(question) if is_about(skill.story, question))
+        fitting = (story for story in stories if story.about or reports_problem(question.text))
+        return min(
+            (lacking(story, question) for story in fitting if story.about or story.known or story.from_question),
+            key=len,
+            default=[],
         )
-        wanted = (
-            [name for name in story.needs if input_value(question, name, story.from_question.get(name)) is None]
-            for story in stories
-        )
-        return min(wanted, key=len, default=[])
 
     def answer(self, question: Question, tools: Tools) -> Answer:
         with doubting(question.doubt):
@@ -93,9 +98,16 @@ class Dispatcher:
     def _answer(self, question: Question, tools: Tools) -> Answer:
         reads = Reads(tools)
         answer = Answer(reads.asked)
-        for skill in self._near(question):
+        skills = self._near(question)
+        # A skill that says which questions it is about has the last word on that.
+        if not any(map(reports_problem, (question.text, *question.later))):
+            skills, answer.reason = [skill for skill in skills if skill.story.about], "the question reports no problem"
+        for skill in skills:
             if (scope := inputs_for(skill.story, question)) is not None:
                 answer.attempts[skill.name] = start(skill.name, skill.story, scope, reads)
+        if not answer.attempts:
+            self._decide(answer, [skill for skill in skills if _guessed(skill, question, reads, answer)])
+            return answer
         triggered = [self.skills[name] for name, attempt in answer.attempts.items() if attempt.end == "triggered"]
         if len(triggered) > 1 and any(tools.writes(call) for skill in triggered for call in skill.story.sample_calls):
             answer.reason = f"{' and '.join(skill.name for skill in triggered)} apply alike, and one of them writes"
@@ -117,8 +129,9 @@ class Dispatcher:
             return
         if found[0].skill is not found[-1].skill:
             found = _not_outranked(found, answer.attempts)
-            if rivals := _rivals(found):
-                answer.reason = f"{' and '.join(rivals)} conclude differently"
+            answer.rivals = _rivals(found)
+            if answer.rivals:
+                answer.reason = f"{' and '.join(answer.rivals)} conclude differently"
                 return
             best = {
                 each.skill.name: max(other.record.confidence for other in found if other.skill is each.skill)
@@ -126,7 +139,7 @@ class Dispatcher:
             }
             found.sort(key=lambda each: -best[each.skill.name])
         for each in found:
-            if each.record.confidence and each.record.confidence >= self.min_confidence:
+            if each.record.answers(self.min_confidence):
                 if all(each.finding.conclusion != kept.finding.conclusion for kept in answer.kept):
                     answer.kept.append(each)
         answer.skill, _, answer.record = (
@@ -138,7 +151,22 @@ class Dispatcher:
         elif answer.record.confidence:
             answer.reason = f"confidence {answer.record.confidence:.2f} is under {self.min_confidence}"
         else:
-            answer.reason = "no unseen case has proved this branch yet"
+            answer.reason = "this branch is not proved"
+
+
+def _guessed(skill: Skill, question: Question, reads: Reads, answer: Answer) -> bool:
+    """Try each word that could be a new subject, until a read about one finds something. No guess leads to a write."""
+    story = skill.story
+    for name, guess in guesses(story, question):
+        if (scope := inputs_for(story, guess)) is None or any(map(reads.tools.writes, story.sample_calls)):
+            break
+        if (attempt := start(skill.name, story, scope, reads)).end == "triggered":
+            finish(attempt, reads)
+        steps = (step for finding in attempt.findings for step in finding.branch.defined.values())
+        if any(isinstance(step, CallStep) and name in uses(step) for step in steps):
+            answer.attempts[skill.name] = attempt
+            return True
+    return False
 
 
 def _best(skill: Skill, finding: Finding) -> Found:

@@ -1,11 +1,8 @@
 """The one interpreter. A live run and a replay differ only in the tools that they hand it."""
 
-from dataclasses import dataclass, field
-from datetime import datetime
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any
 
-from skill_store.privacy.doubt import Doubt
 from skill_store.story.attempt import Attempt, End, Finding, LeftOut, Look, Truth
 from skill_store.story.expressions import Scope, Unknown, evaluate, fill, holds, parse
 from skill_store.story.language import (
@@ -24,80 +21,16 @@ from skill_store.story.language import (
     Read,
     Step,
     Steps,
+    StopIfFound,
     Story,
     Value,
     only_finds,
-    variable_for,
 )
 from skill_store.story.reads import Reads
 from skill_store.story.rows import any_fits, chosen, matching, rows_of
 from skill_store.story.scope import Unread, Variables, WithRow
-from skill_store.story.views import Partial, regex, representable, says
+from skill_store.story.views import Partial
 from skill_store.tools.calls import Unrecorded
-
-__all__ = [
-    "Attempt",
-    "End",
-    "Question",
-    "Reads",
-    "finish",
-    "from_question",
-    "input_value",
-    "inputs_for",
-    "is_about",
-    "start",
-]
-
-
-@dataclass(frozen=True, slots=True)
-class Question:
-    text: str
-    inputs: dict[str, Any]
-    time: datetime
-    later: tuple[str, ...] = ()
-    """What the person said afterwards. A value that the question lacks may be read from it."""
-    doubt: Doubt | None = field(default=None, compare=False)
-    """What knows the case's pseudonyms, if it may have any."""
-
-
-def is_about(story: Story, question: Question) -> bool:
-    return not story.about or any(says(question.text.casefold(), word.casefold()) for word in story.about)
-
-
-def inputs_for(story: Story, question: Question) -> dict[str, Any] | None:
-    """The Story's starting variables, or None where the question and inputs do not fit it."""
-    if not is_about(story, question):
-        return None
-    scope = {"question": representable(question.text), "time": question.time}
-    for name in story.needs:
-        if (value := input_value(question, name, story.from_question.get(name))) is None:
-            return None
-        scope[name] = value
-    return scope
-
-
-def input_value(question: Question, name: str, pattern: str | None) -> Any:
-    value = question.inputs.get(name)
-    if value is None:
-        value = next((held for key, held in question.inputs.items() if variable_for(key) == name), None)
-    if value is None and pattern:
-        said = {"texts": [question.text, *reversed(question.later)]}
-        value = _first_value(pattern, said)
-        if value and question.doubt and not question.doubt.is_steady(value, partial(_first_value, pattern), said, ()):
-            return None  # a piece of a pseudonym, or one that only happens to fit
-    return representable(value)
-
-
-def _first_value(pattern: str, said: dict[str, list[str]]) -> str | None:
-    return next(filter(None, (from_question(pattern, text) for text in said["texts"])), None)
-
-
-@lru_cache(4096)  # every skill and draft that is replayed on a case asks again
-def from_question(pattern: str, text: str) -> str | None:
-    """The one value that matches. Two different ones are no answer."""
-    compiled = regex(pattern)
-    found = {match.group(min(1, compiled.groups)) for match in compiled.finditer(text)}
-    return found.pop() if len(found) == 1 else None
 
 
 def start(name: str, story: Story, scope: Scope, reads: Reads) -> Attempt:
@@ -202,6 +135,8 @@ class _Run:
                 return self.require(step, holds(step.condition, scope), f"an assertion failed: {step.condition}")
             case Find():
                 self.find(step)
+            case StopIfFound():
+                return ("concluded", "") if self.attempt.findings else None
             case HandOver():
                 self.note((step, None))
                 return "handed over", step.reason

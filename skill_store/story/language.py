@@ -39,6 +39,7 @@ from skill_store.story.steps import (
     Read,
     Step,
     Steps,
+    StopIfFound,
     Value,
 )
 from skill_store.tools.calls import Call
@@ -65,6 +66,7 @@ __all__ = [
     "Read",
     "Step",
     "Steps",
+    "StopIfFound",
     "Story",
     "Value",
     "expressions_of",
@@ -116,10 +118,12 @@ class Story:
     needs: tuple[str, ...] = ()
     from_question: dict[str, str] = field(default_factory=dict)
     about: tuple[str, ...] = ()
+    known: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """For an input that is a plain word, the values seen so far."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Without `branches`, whose ids mean nothing in another process."""
-        return Story, (self.steps, self.trigger, self.needs, self.from_question, self.about)
+        return Story, (self.steps, self.trigger, self.needs, self.from_question, self.about, self.known)
 
     @cached_property
     def branches(self) -> dict[int, Branch]:

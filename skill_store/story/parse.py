@@ -25,6 +25,7 @@ from skill_store.story.language import (
     Read,
     Step,
     Steps,
+    StopIfFound,
     Story,
     Value,
     uses,
@@ -74,7 +75,7 @@ class _Parser:
     def story(self, data: Any) -> Story:
         if not isinstance(data, Located) or "steps" not in data:
             self.fail(data, None, "a Story needs `steps:`, with a list of steps under it.")
-        self.only(data, ("about", "needs", "from_question", "trigger", "steps"))
+        self.only(data, ("about", "needs", "from_question", "known", "trigger", "steps"))
         needs, patterns = self.words(data, "needs"), self.mapping(data, "from_question")
         for name in needs:
             self.name(data, "needs", name, set())
@@ -85,12 +86,15 @@ class _Parser:
                 views.regex(str(pattern))
             except ValueError as error:
                 self.fail(patterns, name, f"{error}. Write it in RE2 syntax, inside single quotes.")
+        known = {name: self.words(data["known"], name) for name in self.mapping(data, "known")}
+        for name in known.keys() - needs:
+            self.fail(data["known"], name, f"{name!r} is not an input. Add it to `needs:`.")
         scope = {*GIVEN, *needs}
         self.in_trigger = True
         trigger = self.steps(data, "trigger", scope) if "trigger" in data else ()
         self.in_trigger = False
         steps = self.steps(data, "steps", scope)
-        return Story(steps, trigger, needs, {k: str(v) for k, v in patterns.items()}, self.words(data, "about"))
+        return Story(steps, trigger, needs, {k: str(v) for k, v in patterns.items()}, self.words(data, "about"), known)
 
     def words(self, at: Located, key: str) -> tuple[str, ...]:
         words = at.get(key) or []
@@ -150,6 +154,10 @@ class _Parser:
                 self.fail(item, "if", "add `find:`, `conclude:`, `hand_over:` or `then:`.")
             check = self.expression(item, "check", scope, condition=True) if "check" in item else None
             return If(condition, then, otherwise, check)
+        if isinstance(item.get("stop"), str):
+            if item != {"stop": "if found"} or self.in_trigger:
+                self.fail(item, "stop", "write `- stop: if found` as a step of its own, under `steps:`.")
+            return StopIfFound()
         if "assert" in item:
             self.only(item, ("assert",))
             return Assert(self.expression(item, "assert", scope, condition=True))

@@ -13,6 +13,7 @@ from skill_store.story.language import (
     Pick,
     Step,
     Steps,
+    StopIfFound,
     Story,
     Value,
     only_finds,
@@ -39,7 +40,7 @@ def without_unproved(story: Story, proved: Collection[str]) -> Story:
             changed = narrowed(step)
             if only_finds(step) and not only_finds(changed):
                 waiting.append(changed)
-            elif only_finds(step) or isinstance(step, CallStep | Value):
+            elif only_finds(step) or isinstance(step, CallStep | Value | StopIfFound):
                 kept.append(changed)
             else:
                 kept, waiting = [*kept, *waiting, changed], []

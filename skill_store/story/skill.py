@@ -11,6 +11,7 @@ from skill_store.errors import SkillwayError
 from skill_store.story.language import Story
 from skill_store.story.parse import parse_story
 from skill_store.story.proved import without_unproved
+from skill_store.story.record import Record
 from skill_store.story.render.words import describe
 from skill_store.story.render.yaml_text import write_story
 from skill_store.text.files import read_text, read_yaml
@@ -34,17 +35,6 @@ def file_digest(path: Path) -> str:
 
 
 @dataclass(frozen=True)
-class Record:
-    """How one branch has done on cases that it never saw."""
-
-    agree: int = 0
-    disagree: int = 0
-    confidence: float = 1.0
-    cases: tuple[str, ...] = ()
-    remedy: str | None = None
-
-
-@dataclass(frozen=True)
 class Skill:
     name: str
     description: str
@@ -56,6 +46,11 @@ class Skill:
     @cached_property
     def digest(self) -> str:
         return text_digest(self.text)
+
+    @property
+    def proved_causes(self) -> set[str]:
+        proved = {key for key, record in (self.records or {}).items() if record.confidence}
+        return {branch.conclude.fields["cause"] for branch in self.story.branches.values() if branch.key in proved}
 
     def bare(self) -> "Skill":
         """Without the cases and remedies in its records, which are its owner's."""
@@ -84,7 +79,7 @@ def as_proved(skill: Skill, min_confidence: float) -> Skill:
     """
     if skill.records is None:
         return skill
-    proved = {key for key, record in skill.records.items() if record.confidence and record.confidence >= min_confidence}
+    proved = {key for key, record in skill.records.items() if record.answers(min_confidence)}
     if all(branch.key in proved for branch in skill.story.branches.values()):
         return skill
     front = _FRONT.match(skill.text)

@@ -106,8 +106,13 @@ class HandOver:
     reason: str
 
 
+@dataclass(frozen=True)
+class StopIfFound:
+    """What follows needs further calls, which are not worth making once there is a finding."""
+
+
 Named = CallStep | Value | Pick | EachOf
 Branching = If | Pick | EachOf
 Ending = Conclude | Find
-Step = Named | NoneOf | AnyOf | Assert | If | Ending | HandOver
+Step = Named | NoneOf | AnyOf | Assert | If | Ending | HandOver | StopIfFound
 Steps = tuple[Step, ...]

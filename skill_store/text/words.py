@@ -9,6 +9,19 @@ ALARM = re.compile(
     r"|conflict|blocked|inactive|disabled|suspend|overdue|\bnot\b|\bno\b|\bdead\b|\bdown\b)|\bNot[A-Z]|\bErr"
     r"|错误|失败|异常|超时|拒绝|无法|不足|过期|无效|告警"
 )
+_ALL_WELL = re.compile(
+    r"(?i)ok(ay)?|fine|good|green|healthy|normal|nominal|running|ready|active|alive|up|online|available|enabled|valid"
+    r"|connected|current|stable|success(ful)?|succeeded|pass(ed)?|clear(ed)?|completed?|done|info|正常|成功|健康"
+)
+_ALL_CLEAR = re.compile(
+    r"(?i)\bfalse (alarm|positive)|\bno (issue|fault|problem|action|bug|error)|\bnot an? (issue|fault|problem|bug)"
+    r"|\bnothing\b|\bas (designed|intended|expected)|^(none|ok|healthy|normal|approved?|pass(ed)?|valid|compliant)$"
+    r"|误报|正常"
+)
+TOKEN = re.compile(r"[A-Za-z0-9_](?:[A-Za-z0-9_.@+-]*[A-Za-z0-9_])?")
+NAMING = re.compile(r"(?:^|\.)(?:NAME|ID|名称)$")
+"""The heading of a table's column of names."""
+_CODE = re.compile(r"[A-Z][A-Z_]*[-_]?\d{3,5}|[A-Za-z]{1,4}\d{1,2}")
 _GREETING = re.compile(
     r"(?i)(\W|hi|hello|hey|there|team|all|folks|good (morning|afternoon|evening)|morning|anyone( here| around)?|are "
     r"you there"
@@ -97,3 +110,32 @@ def stems(text: str) -> frozenset[str]:
 
 def is_greeting(text: str) -> bool:
     return bool(_GREETING.fullmatch(text))
+
+
+def is_code(token: str) -> bool:
+    """Such as E1042 or v2: it has digits, and names a kind of thing."""
+    return bool(_CODE.fullmatch(token))
+
+
+def looks_like_id(token: str) -> bool:
+    return len(token) > 4 and any(map(str.isdigit, token))
+
+
+@lru_cache(65536)
+def is_alarming(text: str) -> bool:
+    return bool(ALARM.search(text.replace("_", " ")))
+
+
+@lru_cache(65536)
+def is_reassuring(text: str) -> bool:
+    """Whether a phrase, or a field with its value, says that all is well: `state ok`, `ready true`, `failed false`."""
+    *field, value = words(text) or ("",)
+    if value in ("false", "null", "none"):
+        return is_alarming(" ".join(field))
+    last = field[-1] if value == "true" and field else value
+    return bool(_ALL_WELL.fullmatch(last)) and not {"not", "no"} & set(field)
+
+
+def says_all_clear(cause: str) -> bool:
+    """Whether a cause's name says that nothing is wrong."""
+    return bool(_ALL_CLEAR.search(" ".join(words(cause))))

@@ -67,9 +67,9 @@ def replay(
 ) -> None:
     """Run skills on recorded calls alone: one case, the window's cases, or a file's."""
     from replay.files import replay_file, replay_row
+    from replay.gate.submit import dispatcher
     from replay.history import on_stored
     from replay.recorded import Recording
-    from replay.submit import dispatcher
     from skill_store.story.dispatch import Dispatcher
 
     if case_id and file:
@@ -130,8 +130,8 @@ def gate(
     as_json: Json = False,
 ) -> None:
     """Check a hand-written or edited skill. The exit status is 0 only if it passes."""
+    from replay.gate.submit import gate_written, record
     from replay.history import load
-    from replay.submit import gate_written, record
     from skill_store.story.skill import read_skill
     from skillway.render.reports import gate_lines
 
@@ -149,7 +149,7 @@ def gate(
         gated, shaping = gate_written(skill, catalog, cases, window, workspace.settings, workers)
         if not file and gated.parent != skill.digest:
             merge = merge and not workspace.settings.gate.hold_merges
-            status = record(catalog, gated, shaping, cases, current_user(), merge, workers).status
+            status = record(catalog, gated, shaping, cases, window, current_user(), merge, workers).status
     if as_json:
         say_json({"name": skill.name, "digest": skill.digest, "status": status, **gated.report.model_dump(mode="json")})
     else:

@@ -113,4 +113,4 @@ def replay_lines(case: Case, answer: Answer) -> Iterator[str]:
     yield from (f"   also: {cell(conclusion, 300)}" for conclusion in answer.also)
     yield f"Expert:  {cell(case.truth or case.expert, 300) or 'no conclusion yet'}"
     yield from (f"   also: {cell(conclusion, 300)}" for conclusion in case.also)
-    yield f"Outcome: {outcome(answer, case.truth)}"
+    yield f"Outcome: {outcome(answer, case.truths)}"

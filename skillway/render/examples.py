@@ -6,7 +6,8 @@ from typing import Any
 from replay.recorded import Recording
 from skill_store.story.dispatch import Dispatcher
 from skill_store.story.evidence import evidence_of
-from skill_store.story.skill import Record, Skill
+from skill_store.story.record import Record
+from skill_store.story.skill import Skill
 from skill_store.workspace import Workspace
 
 
@@ -19,7 +20,7 @@ def branch_examples(workspace: Workspace, skill: Skill) -> list[dict[str, Any]]:
             shown |= {way.branch.key: (case.id, evidence_of([way])) for way in (finding, *finding.again)}
     examples = []
     for branch in skill.story.branches.values():
-        record = records.get(branch.key, Record(confidence=0))
+        record = records.get(branch.key, Record())
         case_id, lines = shown.get(branch.key, (None, []))
         scores = {"agree": record.agree, "disagree": record.disagree, "confidence": record.confidence}
         examples.append(

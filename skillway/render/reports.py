@@ -19,7 +19,7 @@ def gate_lines(report: GateReport) -> Iterator[str]:
     for count, what in (
         (report.from_older, "older cases filled the window's counts"),
         (report.set_aside, "cases were set aside, as they shaped it or are copies"),
-        (report.unchecked, "cases lack the calls to check its trigger"),
+        (report.unchecked, "cases showed a sign, and did not record its check"),
     ):
         if count:
             yield f"{count} {what}"
@@ -27,6 +27,7 @@ def gate_lines(report: GateReport) -> Iterator[str]:
         yield f"Not recorded: {', '.join(f'{tool} in {count} cases' for tool, count in report.missing.items())}"
     if report.unproved:
         yield f"Hands over until proved: {', '.join(report.unproved)}"
+        yield from (f"  {key.rpartition('#')[0]}: {reason}" for key, reason in report.why_unproved.items())
     for label, examples in (("Counterexample", report.counterexamples), ("Regression", report.regressions)):
         for each in examples[:MAX_SHOWN]:
             yield (
@@ -55,7 +56,7 @@ def draft_lines(draft: DraftReport) -> Iterator[str]:
         yield from (f"  {line}" for line in (lineage_lines(draft.lineage) if draft.lineage else ()))
         yield from (f"  {line}" for line in gate_lines(draft.gate))
         if draft.result == "failed" and draft.lineage:
-            yield "  Next: it is relearned with these cases, and gated on new ones"
+            yield "  Next: later nights learn from these cases, and gate on newer ones"
         if draft.result == "held":
             yield f"  Next: review it with `skillway skills diff {draft.name}`, then approve or reject it"
 
@@ -73,6 +74,7 @@ def night_lines(report: NightReport) -> Iterator[str]:
             f"{check.name}: {'withdrawn' if check.withdrawn else 'checked'}; "
             f"it agrees on {check.agree} of its latest {total} unseen cases"
         )
+        yield from (f"  Stopped, as it went wrong: {cause}" for cause in check.stopped)
         yield from (f"  Drift: {line}" for line in check.drift)
     for draft in report.drafts:
         yield ""

@@ -15,8 +15,8 @@ import pytest
 
 from bench.kills import storm
 from evolve.job import evolve
+from replay.gate.submit import dispatcher
 from replay.recorded import Recording
-from replay.submit import dispatcher
 from skill_store import Skillway
 from skill_store.cases.labels import add_verdict
 from skill_store.storage.verify import verify

@@ -15,7 +15,7 @@ from distributed import Client, LocalCluster
 from bench.synthetic import lines
 from evolve.job import evolve
 from replay.files import replay_file
-from replay.submit import dispatcher
+from replay.gate.submit import dispatcher
 from skill_store.concurrency import workers
 from skill_store.concurrency.workers import ALONE, Workers
 from skill_store.errors import SkillwayError

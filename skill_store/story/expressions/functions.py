@@ -175,6 +175,7 @@ FUNCTIONS: dict[str, Function] = {
     "max": Function(partial(values.extreme, True), None, ("a list",), "the greatest of {0}"),
     "min": Function(partial(values.extreme, False), None, ("a list",), "the least of {0}"),
     "recent": Function(_recent, None, (None, None), _recent_words, optional=1, needs_time=True),
+    "unusual": Function(views.unusual, "a list", (None, "a list"), "the events in {0} that say none of {1}"),
     "age": Function(
         lambda value, now: views.age(value, views.moment(now)), "a number", words="the age of {0}", needs_time=True
     ),

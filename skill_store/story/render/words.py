@@ -21,6 +21,7 @@ from skill_store.story.language import (
     Read,
     Step,
     Steps,
+    StopIfFound,
     Story,
     Value,
     walk,
@@ -84,6 +85,8 @@ def sentence(step: Step) -> str:
             return f"report {_fields(step.fields)}"
         case Conclude():
             return f"conclude {_fields(step.fields)}"
+        case StopIfFound():
+            return "stop here if something was found"
         case HandOver():
             return f"hand over: {code(step.reason)}"
 
@@ -124,6 +127,8 @@ def describe(story: Story) -> str:
     applies = [f"- The question mentions {' or '.join(map(code, story.about))}."] if story.about else []
     for name in story.needs:
         read = f", or stands in the question as {code(pattern)}" if (pattern := story.from_question.get(name)) else ""
+        if known := story.known.get(name):
+            read += f", or is named in the question, as {', '.join(map(code, known[:3]))} would be"
         applies.append(f"- The input {code(name)} is given{read}.")
     applies += _bullets(story.trigger)
     return "\n".join(

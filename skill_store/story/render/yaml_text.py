@@ -19,6 +19,7 @@ from skill_store.story.language import (
     Read,
     Step,
     Steps,
+    StopIfFound,
     Story,
     Value,
 )
@@ -113,6 +114,8 @@ def _lines(step: Step) -> list[str]:
             return [_field("conclude", step.fields)]
         case Find():
             return [_field("find", step.fields)]
+        case StopIfFound():
+            return ["stop: if found"]
         case HandOver():
             return [_field("hand_over", step.reason)]
 
@@ -126,6 +129,6 @@ def _list(key: str, steps: Steps) -> Iterator[str]:
 
 
 def write_story(story: Story) -> str:
-    head = {"about": story.about, "needs": story.needs, "from_question": story.from_question}
+    head = {"about": story.about, "needs": story.needs, "from_question": story.from_question, "known": story.known}
     lines = [_field(key, held) for key, held in head.items() if held]
     return "\n".join([*lines, *_list("trigger", story.trigger), *_list("steps", story.steps)]) + "\n"

@@ -14,7 +14,7 @@ from skill_store.story.views.documents import (
     text_of,
 )
 from skill_store.story.views.gaps import Partial, is_cut_off, is_error
-from skill_store.story.views.logs import events, recent
+from skill_store.story.views.logs import events, recent, unusual
 from skill_store.story.views.moments import age, minutes, moment
 from skill_store.story.views.paths import differ, field, fields, items, values
 from skill_store.story.views.quantities import Quantity, denominator, number, numerator, ratio
@@ -73,5 +73,6 @@ __all__ = [
     "sorted_keys",
     "table",
     "text_of",
+    "unusual",
     "values",
 ]

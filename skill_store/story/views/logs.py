@@ -9,6 +9,7 @@ from typing import Any
 from skill_store.story.views.documents import text_of
 from skill_store.story.views.gaps import Partial, is_cut_off, listing
 from skill_store.story.views.moments import EPOCH, STAMP, moment
+from skill_store.story.views.text import says
 from skill_store.text import times
 
 RECENT = timedelta(minutes=15)
@@ -103,3 +104,11 @@ def recent(value: Any, now: datetime, within: timedelta = RECENT) -> Any:
         if not value or (lists and not any(lists)):
             return value
     raise ValueError("the output has no dated event")
+
+
+def unusual(value: Any, routine: list[Any]) -> list[str]:
+    """The events that say none of the routine phrases."""
+    found = [text for _, text in events(value)]
+    if not found and isinstance(value, str) and value.strip():
+        raise ValueError("the output has no dated event")
+    return listing([text for text in found if not any(says(text, str(phrase)) for phrase in routine)], value)

@@ -1,0 +1,1 @@
+"""Drafting: from rules to a skill that a reviewer can read."""

@@ -1,0 +1,1 @@
+"""Generalizing: from the calls that people made in particular cases to reads that fit any case of the symptom."""

@@ -1,0 +1,1 @@
+"""Induction: for each cause, the sign that people saw and the check that they made."""

@@ -1,0 +1,86 @@
+"""A rule: a conclusion, the sign that raises a suspicion of it, and the check that confirms it."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+from evolve.generalize.survey import Read
+from evolve.induce.conclusions import Ending
+from evolve.induce.evidence.base import Evidence
+from evolve.induce.index import Index
+from evolve.induce.layout import Mask
+from evolve.induce.suspects import Suspects
+
+
+@dataclass(frozen=True, eq=False)
+class Weighed:
+    """Evidence, as it counts for one cause."""
+
+    evidence: Evidence
+    cost: float
+    normal: bool
+    """Whether it is a normal value, which can narrow a rule and never start one."""
+    contrasted: bool
+    """Whether some other example is known not to show it."""
+
+
+@dataclass(frozen=True, eq=False)
+class Rule:
+    cause: str
+    index: Index
+    """Of the frame that it looks at."""
+    ending: Ending
+    suspects: Suspects | None
+    """The rows that it is tried on, where that is not every row."""
+    holds: Mask
+    grounds: tuple[Weighed, ...] = ()
+    checks: frozenset[Read] = frozenset()
+    """The reads that people make only when they suspect this cause."""
+    probe: str = ""
+    """That the subject is unwell now."""
+    all_clear: bool = False
+    """Whether it concludes that nothing is wrong."""
+
+    def having(self, ground: Weighed) -> Self:
+        return replace(self, holds=self.holds & ground.evidence.holds, grounds=(*self.grounds, ground))
+
+    def confirmed_by(self, ground: Weighed) -> Self:
+        """A check that a case did not record counts neither for nor against."""
+        holds = self.holds & (ground.evidence.holds | ~ground.evidence.known)
+        return replace(self, holds=holds, grounds=(*self.grounds, ground))
+
+    @cached_property
+    def reads(self) -> frozenset[Read]:
+        listing = self.index.frame.listing
+        own = [*listing.needs, listing] if listing else []
+        return self.ending.reads.union(own, *(ground.evidence.reads for ground in self.grounds))
+
+    @property
+    def sweeps(self) -> bool:
+        """Whether it makes a read for every row."""
+        chosen = self.suspects or any(ground.evidence.on_row for ground in self.grounds)
+        return bool(self.index.frame.row) and not chosen and any(read.frame is self.index.frame for read in self.reads)
+
+    @property
+    def is_checked(self) -> bool:
+        return any(not self.checks.isdisjoint(ground.evidence.reads) for ground in self.grounds)
+
+    @cached_property
+    def logic(self) -> str:
+        """The same for two turns that learned the same rule."""
+        conditions = sorted(ground.evidence.text for ground in self.grounds)
+        return repr((self.ending.fields, self.index.frame.rows, bool(self.suspects), conditions, self.probe))
+
+    @property
+    def possible(self) -> Mask:
+        """Where it holds, or might if the case had recorded its reads."""
+        mask = self.suspects.rows if self.suspects else self.index.layout.all
+        for ground in self.grounds:
+            mask &= ground.evidence.holds | ~self.index.recorded(ground.evidence.reads)
+        return mask
+
+    def right(self, among: Mask) -> int:
+        return self.index.layout.cases(self.holds & self.ending.right & among)
+
+    def wrong(self, among: Mask) -> int:
+        return self.index.layout.cases(self.holds & ~self.ending.right & among)

@@ -1,0 +1,101 @@
+"""One cause, in one frame, as one turn's teaching cases show it: what people looked at, and what evidence is there."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from functools import cached_property
+
+from evolve.generalize.survey import Read
+from evolve.induce import scoring
+from evolve.induce.evidence.base import Evidence, Wanted
+from evolve.induce.index import Index
+from evolve.induce.layout import Mask
+from evolve.induce.rule import Rule, Weighed
+from evolve.prune import Lesson
+
+
+class Study:
+    def __init__(
+        self, cause: str, index: Index, teaching: Collection[Lesson], pointed: Mask, whole: "Study | None"
+    ) -> None:
+        """`pointed` are the rows that people followed or blamed. The others are bystanders, and show what is normal."""
+        layout = index.layout
+        self.cause, self.index, self.whole, self.layout = cause, index, whole, layout
+        self.lessons = [lesson for lesson in teaching if cause in lesson.causes]
+        self.teaching = layout.of(teaching)
+        self.own = layout.of(self.lessons)
+        self.seen = sum(layout.of_lesson[lesson] for lesson in teaching)
+        """With the examples after a fix."""
+        self.normal = self.seen & ~self.own if not whole else self.seen & ~pointed
+        self.rivals: list[Rule] = []
+        """Other causes' rules."""
+        self._candidates: dict[tuple[Mask, float], list[Weighed]] = {}
+
+    def _made_share(self, read: Read, cases: Mask) -> float:
+        return self.layout.cases(self.index.made[read] & cases) / max(1, self.layout.cases(cases))
+
+    @cached_property
+    def checks(self) -> frozenset[Read]:
+        """The reads that people make several times as often for this cause as for others."""
+        own = (
+            read
+            for read in self.index.frame.reads
+            if self.layout.cases(self.index.made[read] & self.own) >= min(2, len(self.lessons))
+            and self._made_share(read, self.own)
+            >= scoring.CHECK_LIFT * self._made_share(read, self.teaching & ~self.own)
+        )
+        return frozenset(own) | (self.whole.checks if self.whole else frozenset())
+
+    @cached_property
+    def looked_at(self) -> frozenset[Read]:
+        """The reads that a rule may rest on."""
+        usual = {read for read in self.index.frame.reads if self._made_share(read, self.own) >= scoring.LOOKED_AT}
+        reads = usual | self.checks | (self.whole.looked_at if self.whole else frozenset())
+        return frozenset(need for read in reads for need in (read, *read.needs))
+
+    @cached_property
+    def nearly_always(self) -> frozenset[Read]:
+        """The reads that nearly all of its cases made."""
+        own = {read for read in self.index.frame.reads if self._made_share(read, self.own) >= scoring.NEARLY_ALWAYS}
+        return frozenset(own) | (self.whole.nearly_always if self.whole else frozenset())
+
+    def is_sign(self, ground: Weighed) -> bool:
+        """Whether it is abnormal, and shows before any check is made."""
+        evidence = ground.evidence
+        return (
+            not ground.normal and bool(evidence.reads) and (evidence.on_row or self.checks.isdisjoint(evidence.reads))
+        )
+
+    def weighed(self, evidence: Evidence) -> Weighed:
+        normal = evidence.known & self.normal
+        share = (evidence.holds & normal).bit_count() / max(1, normal.bit_count())
+        contrasted = bool(evidence.known & ~evidence.holds & self.seen)
+        return Weighed(
+            evidence, scoring.cost(evidence, self.cause, share), scoring.is_normal(evidence, share), contrasted
+        )
+
+    def _offered(self, examples: Mask, share: float) -> Iterator[Weighed]:
+        wanted = Wanted(self.cause, examples, self.seen, share)
+        yield from map(self.weighed, self.index.evidence(wanted, self.looked_at))
+        if self.whole:
+            for each in self.whole.candidates(self.whole.layout.of(self.layout.lessons(examples)), share):
+                yield Weighed(self.index.lifted(each.evidence), each.cost, each.normal, each.contrasted)
+
+    def candidates(self, examples: Mask, share: float = 1 / 3) -> list[Weighed]:
+        """The evidence that holds in this share of the examples, cheapest first.
+
+        That a call was recorded is no evidence, so what no example is known to lack must speak for itself.
+        """
+        if (examples, share) not in self._candidates:
+            found = (each for each in self._offered(examples, share) if each.contrasted or each.cost <= scoring.TELLING)
+            self._candidates[examples, share] = sorted(
+                found, key=lambda each: (round(each.cost, 6), each.evidence.text)
+            )
+        return self._candidates[examples, share]
+
+    def exclusions(self) -> Iterator[Weighed]:
+        """That the sign of another cause is not there. It narrows a rule, and never starts one."""
+        for rule in (rule for rule in self.rivals if rule.index is self.index):
+            for evidence in (ground.evidence for ground in rule.grounds if not ground.normal):
+                if evidence.reads <= self.looked_at:
+                    absent = replace(evidence, text=evidence.negation, holds=evidence.known & ~evidence.holds, words="")
+                    yield Weighed(absent, scoring.EXCLUSION, normal=True, contrasted=True)

@@ -1,0 +1,195 @@
+"""Gating a learned draft, and merging it where it passes, is better, and no person has said otherwise."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from evolve.draft.drafts import Draft
+from evolve.draft.naming import skill_name
+from evolve.reflect import Advisor
+from evolve.report import DraftReport, Result
+from evolve.split import WINDOW, Split
+from evolve.symptoms import Symptom
+from replay.agreement import outcome
+from replay.gate.judge import Gated, gate
+from replay.gate.submit import dispatcher, gate_written, record
+from replay.gate.trial import Turn
+from replay.recorded import Recording, on_each
+from replay.window import Window
+from skill_store.catalog.catalog import Catalog, Listing
+from skill_store.catalog.diff import version_diff
+from skill_store.catalog.version import Version
+from skill_store.concurrency.workers import ALONE, Workers
+from skill_store.errors import Conflict, SkillwayError
+from skill_store.settings import Settings
+from skill_store.story.dispatch import Dispatcher
+from skill_store.story.question import lacking
+from skill_store.story.skill import Skill, read_skill
+from skill_store.tools.actions import Actions
+
+AUTHOR = "night"
+_RESULTS: dict[str, Result] = {"active": "merged", "held": "held", "waiting": "waiting", "failed": "failed"}
+_REFUSED = ("rejected", "rolled back")
+
+
+@dataclass
+class Merger:
+    catalog: Catalog
+    cases: Sequence[Recording]
+    """Labelled, and latest first."""
+    window: Window
+    settings: Settings
+    actions: Actions
+    advisor: Advisor | None = None
+    workers: Workers = ALONE
+
+    def names_for(self, symptoms: Sequence[Symptom]) -> list[str]:
+        """A symptom keeps the name of the skill that already covers the most of its cases."""
+        entries, names = self.catalog.entries(), list[str]()
+        skills = [self.catalog.stored(self.catalog.version(entry.name)) for entry in entries]
+        taken = [entry.name for entry in entries if entry.active or entry.disabled or entry.pinned]
+        for symptom in symptoms:
+            covered = {
+                skill.name: _covers(skill, symptom)
+                for skill in skills
+                if skill.name not in names and "-part-" not in skill.name
+            }
+            best = max(covered, key=lambda name: (bool(covered[name]), name in taken, covered[name]), default=None)
+            names.append(best if best and covered[best] else skill_name(symptom, [*taken, *names]))
+        return names
+
+    def gate_edit(self, path: Path) -> DraftReport:
+        """A person's edit of a working copy."""
+        try:
+            skill = read_skill(path, self.actions)
+            if skill.name != path.parent.name:
+                raise SkillwayError(f"{path}:2: the skill is named {skill.name!r}, so its folder must be too.")
+            gated, shaping = gate_written(skill, self.catalog, self.cases, self.window, self.settings, self.workers)
+            merge = not self.settings.gate.hold_merges
+            version = record(self.catalog, gated, shaping, self.cases, self.window, "working copy", merge, self.workers)
+            return _reported(self.catalog, version, gated.skill)
+        except SkillwayError as error:
+            return DraftReport(name=path.parent.name, result="skipped", why=str(error))
+
+    def _gate(self, draft: Draft, split: Split) -> Gated:
+        turns = [Turn(draft.by_turn[turn], split.held_out(turn)) for turn in split.turns]
+        skills = dispatcher(self.catalog, self.settings)
+        return gate(draft.skill, turns, skills, self.actions, self.settings.gate, learned=True, workers=self.workers)
+
+    def gate(self, draft: Draft, symptom: Symptom, split: Split) -> tuple[Draft, Gated]:
+        """The learner's draft, unless a model's proposal passes the gate and does at least as well there."""
+        gated = self._gate(draft, split)
+        if not self.advisor or gated.report.verdict == "fail":  # a model must not mend it with the gate's own cases
+            return draft, gated
+        lessons = [lesson for lesson in symptom.lessons if split.turn_of[lesson.recording] != WINDOW]
+        self.advisor.keep_from(case.id for case in split.held_out(WINDOW))
+        if repaired := self.advisor.repair(draft.by_turn[WINDOW], lessons):
+            proposal = replace(draft, skill=repaired, by_turn=draft.by_turn | {WINDOW: repaired})
+            draft, gated = self._better(draft, gated, proposal, split)
+        taken = {entry.name for entry in self.catalog.entries()}
+        if (
+            gated.report.verdict == "pass"
+            and not gated.parent
+            and (named := self.advisor.name(draft.skill, lessons, taken - {draft.skill.name}))
+        ):
+            draft, gated = self._better(draft, gated, replace(draft, skill=named), split)
+        return draft, gated
+
+    def _better(self, draft: Draft, gated: Gated, proposal: Draft, split: Split) -> tuple[Draft, Gated]:
+        rival = self._gate(proposal, split)
+        mine, theirs = Counter(gated.report.outcomes), Counter(rival.report.outcomes)
+        as_good = theirs["agree"] >= mine["agree"] and theirs["disagree"] <= mine["disagree"]
+        return (proposal, rival) if rival.report.verdict == "pass" and as_good else (draft, gated)
+
+    def merge(self, draft: Draft, gated: Gated, split: Split) -> DraftReport:
+        """Merge a gated draft, hold it for a person, or keep it with its verdict."""
+        name = draft.skill.name
+        entry = next((each for each in self.catalog.entries() if each.name == name), Listing(name, None, False, False))
+        if entry.disabled:
+            return DraftReport(name=name, result="skipped", why="it is disabled")
+        if entry.active and not self._improves(gated):
+            return DraftReport(name=name, result="unchanged", why="nothing new is proved", digest=entry.active)
+        versions = self.catalog.versions(name)
+        if refused := next((v for v in versions if v.digest == gated.skill.digest and v.status in _REFUSED), None):
+            return DraftReport(
+                name=name, result="skipped", why=f"this draft was {refused.status}", digest=refused.digest
+            )
+        guard = _guarded(entry, versions)
+        merge = not (guard or self.settings.gate.hold_merges)
+        shaping = {case.id: case.fingerprint for case in split.teaching if split.turn_of[case] != WINDOW}
+        try:
+            version = record(
+                self.catalog, gated, shaping, self.cases, self.window, AUTHOR, merge, self.workers, draft.lineage
+            )
+        except Conflict as conflict:
+            return DraftReport(name=name, result="skipped", why=str(conflict))
+        report = _reported(self.catalog, version, gated.skill)
+        if report.result == "held" and guard:
+            report.why += f"; {guard}, so the change is only proposed"
+        if report.result == "merged":
+            self._retire_covered(gated.skill)
+        return report
+
+    def _improves(self, gated: Gated) -> bool:
+        """A new version must do better on history, or do as well with more checks."""
+        before = dispatcher(self.catalog, self.settings)
+        skill = gated.skill if gated.report.verdict == "pass" else replace(gated.skill, records=None)
+        gain = sum(on_each(self.workers, partial(_gain, before, before.including(skill)), self.cases))
+        parent = before.skills.get(skill.name)
+        return gain > 0 or not parent or (gain == 0 and _checks(skill) > _checks(parent))
+
+    def _retire_covered(self, merged: Skill) -> None:
+        """One symptom has one skill: withdraw any other learned one whose causes are all now this one's."""
+        for entry in self.catalog.entries():
+            if entry.active and entry.name != merged.name and not _guarded(entry, self.catalog.versions(entry.name)):
+                other = self.catalog.skill(entry.name, entry.active)
+                if other.story.needs == merged.story.needs and other.proved_causes <= merged.proved_causes:
+                    self.catalog.withdraw(other, {}, AUTHOR, f"{merged.name} now covers its causes")
+
+
+def _covers(skill: Skill, symptom: Symptom) -> int:
+    causes = {branch.conclude.fields["cause"] for branch in skill.story.branches.values()}
+    own = (lesson.recording.question for lesson in symptom.lessons if causes & lesson.causes)
+    return sum(not lacking(skill.story, question) for question in own)
+
+
+def _checks(skill: Skill) -> int:
+    return sum(bool(branch.checks) for branch in skill.story.branches.values() if branch.key in (skill.records or {}))
+
+
+def _gain(before: Dispatcher, after: Dispatcher, case: Recording) -> int:
+    """One for each true finding, and one off for a wrong answer."""
+
+    def worth(skills: Dispatcher) -> int:
+        answer = case.replay(skills)
+        return {"agree": len(answer.kept), "disagree": -1}.get(outcome(answer, case.truths), 0)
+
+    return worth(after) - worth(before)
+
+
+def _guarded(entry: Listing, versions: Sequence[Version]) -> str | None:
+    """Why the night may not change this skill by itself, if so."""
+    if entry.pinned:
+        return "it is pinned"
+    if entry.active and any(version.by_person and version.status in ("active", "superseded") for version in versions):
+        return "a person wrote it"
+    decided = [version.status for version in versions if version.status in ("active", *_REFUSED)]
+    return f"its last change was {decided[-1]}" if decided and decided[-1] != "active" else None
+
+
+def _reported(catalog: Catalog, version: Version, skill: Skill) -> DraftReport:
+    assert version.gate
+    return DraftReport(
+        name=version.name,
+        result=_RESULTS[version.status],
+        why="; ".join(version.gate.reasons),
+        digest=version.digest,
+        parent=version.parent,
+        causes=sorted({branch.conclude.fields["cause"] for branch in skill.story.branches.values()}),
+        gate=version.gate,
+        lineage=version.lineage,
+        changed=version.changed,
+        diff="\n".join(version_diff(catalog, version.name, None, version.digest)),
+    )

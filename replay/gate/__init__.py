@@ -1,0 +1,1 @@
+"""The gate: the replay that a draft must pass to enter the catalog. `verdict.py` is the whole acceptance rule."""

@@ -1,0 +1,109 @@
+"""Taking a draft through the gate and into the catalog's records, whoever wrote it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+from replay.agreement import outcome
+from replay.gate.judge import Gated, gate
+from replay.gate.trial import Turn, unseen
+from replay.recorded import Recording, on_each
+from replay.window import Window
+from skill_store.catalog.catalog import Catalog
+from skill_store.catalog.version import Change, Lineage, Status, Version
+from skill_store.concurrency.workers import Workers
+from skill_store.errors import SkillwayError
+from skill_store.privacy.skills import secret_problem
+from skill_store.settings import Settings
+from skill_store.story.dispatch import Dispatcher
+from skill_store.story.skill import Skill
+from skill_store.text.times import now, stamp
+from skill_store.tools.actions import Actions
+
+MAX_CHANGES = 100
+
+
+def dispatcher(catalog: Catalog, settings: Settings) -> Dispatcher:
+    return Dispatcher(catalog.running(), settings.highway.min_confidence)
+
+
+def inherited(catalog: Catalog, name: str, draft: str | None = None) -> dict[str, str]:
+    """The cases that shape any new version: those of the active one, and those that later failures showed."""
+    shaping: dict[str, str] = {}
+    for version in catalog.versions(name):
+        if version.digest == draft:
+            return version.shaping
+        if version.status in ("active", "failed", "withdrawn") or (draft and version.status != "superseded"):
+            shaping |= version.shaping | version.spent
+    return shaping
+
+
+def _change(before: Dispatcher, after: Dispatcher, each: Recording) -> Change | None:
+    if (old := each.replay(before).conclusion) == (new := each.replay(after)).conclusion:
+        return None
+    return Change(case=each.id, before=old, after=new.conclusion, outcome=outcome(new, each.truths))
+
+
+def _changes(catalog: Catalog, skill: Skill, cases: Sequence[Recording], workers: Workers) -> list[Change]:
+    before = Dispatcher(catalog.running())
+    found = filter(None, on_each(workers, partial(_change, before, before.including(skill)), cases))
+    return sorted(found, key=lambda change: change.outcome == "agree")
+
+
+def record(
+    catalog: Catalog,
+    gated: Gated,
+    shaping: dict[str, str],
+    cases: Sequence[Recording],
+    window: Window,
+    author: str,
+    merge: bool,
+    workers: Workers,
+    lineage: Lineage | None = None,
+) -> Version:
+    """Keep the verdict. A draft that passed is merged, or else held for approval. Only a learned one has a lineage."""
+    passed = gated.report.verdict == "pass"
+    status: Status = "held" if passed else "waiting" if gated.report.verdict == "wait" else "failed"
+    changes = _changes(catalog, gated.skill if passed else replace(gated.skill, records=None), cases, workers)
+    # Whoever mends a failed draft will have read these. The learner reads no report.
+    mistakes = (*gated.report.counterexamples, *gated.report.regressions)
+    shown = {mistake.case for mistake in mistakes if status == "failed" and not lineage}
+    version = Version(
+        changed=len(changes),
+        changes=changes[:MAX_CHANGES],
+        name=gated.skill.name,
+        digest=gated.skill.digest,
+        status=status,
+        parent=gated.parent,
+        author=author,
+        by_person=lineage is None,
+        time=stamp(now()),
+        gate=gated.report,
+        lineage=lineage,
+        shaping=shaping,
+        judged=[case.id for case in gated.judged if case.id not in shaping],
+        judged_until=stamp(window.end),
+        spent={case.id: case.fingerprint for case in cases if case.id in shown},
+    )
+    if passed and merge:
+        catalog.merge(gated.skill, version)
+        return version.model_copy(update={"status": "active"})
+    known = catalog.draft(version.name)
+    if not known or (known.digest, known.gate, known.parent) != (version.digest, version.gate, version.parent):
+        catalog.propose(gated.skill, version)
+    return version
+
+
+def gate_written(
+    skill: Skill, catalog: Catalog, cases: Sequence[Recording], window: Window, settings: Settings, workers: Workers
+) -> tuple[Gated, dict[str, str]]:
+    """Gate what a person wrote or edited. Also gives the cases that shaped it. `cases` come latest first."""
+    if problem := secret_problem(skill):
+        raise SkillwayError(problem)
+    shaping = inherited(catalog, skill.name, skill.digest)
+    fresh = unseen(cases, shaping)
+    turns = [Turn(skill, [case for case in fresh if window.holds(case) == inside]) for inside in (True, False)]
+    actions = cases[0].actions if cases else Actions()
+    gated = gate(skill, turns, dispatcher(catalog, settings), actions, settings.gate, workers=workers)
+    gated.report.set_aside = len(cases) - len(fresh)
+    return gated, shaping
