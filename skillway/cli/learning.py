@@ -11,6 +11,7 @@ from skillway.cli.common import AsOf, Json, Scheduler, Since, group, say, say_js
 from skillway.cli.verdicts import funnel_text
 
 app = group()
+ReportFile = Annotated[Path | None, typer.Option("--report", metavar="FILE", help="Also write the report as Markdown.")]
 
 
 @app.command()
@@ -27,9 +28,7 @@ def demo(
 def evolve(
     as_of: AsOf = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Report what would happen, and change nothing.")] = False,
-    markdown: Annotated[
-        Path | None, typer.Option("--report", metavar="FILE", help="Also write the report as Markdown.")
-    ] = None,
+    markdown: ReportFile = None,
     scheduler: Scheduler = None,
     as_json: Json = False,
 ) -> None:
