@@ -24,6 +24,7 @@ from skill_store.privacy.redaction import Redactor
 from skill_store.settings import RedactionSettings
 
 CORPUS = Path(__file__).with_name("redaction_corpus")
+PARTS = ("held", "tuning", "hard")
 _MIXED = string.ascii_letters + string.digits
 _ALPHABETS = {
     "num": "123456789",
@@ -93,16 +94,16 @@ def samples(half: str, part: str, seed: int) -> Iterator[Sample]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=20, help="draws of each sample's random parts")
-    parser.add_argument("--half", choices=["tuning", "held"], action="append")
-    parser.add_argument("--show", action="store_true", help="print the tuning half's failures")
+    parser.add_argument("--half", choices=PARTS, action="append")
+    parser.add_argument("--show", action="store_true", help="print failures, except the held half's")
     options = parser.parse_args()
-    for half in options.half or ["tuning", "held"]:
+    for half in options.half or PARTS:
         for part, passes in (("secrets", Sample.is_hidden), ("evidence", Sample.is_kept)):
             drawn = [list(samples(half, part, seed)) for seed in range(options.seeds)]
             failures = [[each for each in draws if not passes(each)] for draws in zip(*drawn, strict=True)]
             rate = 1 - sum(map(len, failures)) / (len(failures) * options.seeds)
             print(f"{half} {part}: {rate:.1%} of {len(failures)} samples; {sum(map(bool, failures))} ever fail")
-            for failed in filter(None, failures if options.show and half == "tuning" else ()):
+            for failed in filter(None, failures if options.show and half != "held" else ()):
                 print(f"  {len(failed)}x {failed[0].marked}\n     {failed[0].redacted()}")
 
 

@@ -12,7 +12,7 @@ from typing import Any
 from pydantic_core import from_json, to_json
 
 from skill_store.cases.model import Case, Run, Step, digest
-from skill_store.cases.rows import Row, Rows, pack, run_row, step_rows, unpack, verdict_row
+from skill_store.cases.rows import Row, Rows, pack, step_rows, unpack, verdict_row
 from skill_store.cases.schema import LISTED
 from skill_store.cases.store import Store
 from skill_store.privacy.pseudonyms import Words, parts, shape
@@ -52,6 +52,13 @@ class _Comparison:
     def spelled(self, new: Any, stored: Any) -> Any:
         return stored if self.alike(new, stored) else new
 
+    def spelled_fields(self, new: dict[str, Any], stored: dict[str, Any]) -> dict[str, Any]:
+        return {name: self.spelled(value, stored.get(name)) for name, value in new.items()}
+
+
+def _text(value: Any) -> str:
+    return to_json(value).decode()
+
 
 def _without_tails(text: str, pseudonyms: Words) -> tuple[str, set[tuple[int, int]]]:
     """The text at its real length, and where its pseudonyms then stand."""
@@ -84,9 +91,9 @@ def _respell_runs(rows: Rows, stored: Case, comparison: _Comparison) -> None:
             own = step_rows(str(run.id), map(Step.model_validate, steps))
             for verdict in rows["verdicts"]:
                 verdict["run_id"] = run.id if verdict["run_id"] == row["run_id"] else verdict["run_id"]
-            header = run_row(run, len(own), own[-1]["hash"] if own else "")
-            is_same = comparison.alike(from_json(row["body"]), from_json(header["body"]))
-            row |= {name: header[name] for name in ("run_id", "head", *(("body", "conclusion") if is_same else ()))}
+            header = comparison.spelled_fields(from_json(row["body"]), run.data())
+            row |= {"run_id": run.id, "head": own[-1]["hash"] if own else "", "body": _text(header)}
+            row["conclusion"] = row["conclusion"] and _text(header["conclusion"])
         all_steps += own
     rows["steps"] = all_steps
 
@@ -112,9 +119,8 @@ def _respell(rows: Rows, stored: Case) -> None:
     row = rows["cases"][0]
     body = from_json(row["body"])
     comparison = _Comparison(body.get("pseudonyms", ()), stored.pseudonyms)
-    known = stored.data(include=set(body) - {"pseudonyms"})
-    body |= {name: comparison.spelled(body[name], held) for name, held in known.items()}
-    row["question"], row["body"] = comparison.spelled(row["question"], stored.question), to_json(body).decode()
+    row["question"] = comparison.spelled(row["question"], stored.question)
+    row["body"] = _text(comparison.spelled_fields(body, stored.data(include=set(body) - {"pseudonyms"})))
     _respell_runs(rows, stored, comparison)
     rows["verdicts"] = list(_new_verdicts(rows, stored, comparison))
     for block in rows["recorded"]:

@@ -8,10 +8,11 @@ from typing import Any
 from skill_store.errors import SkillwayError
 from skill_store.privacy.environment import secrets_in, variables_in, without_secrets
 from skill_store.privacy.pseudonyms import Words
+from skill_store.privacy.redaction import is_distinctive
 from skill_store.story.expressions import literal
 from skill_store.story.expressions.tokens import STRING
 from skill_store.story.language import CallStep, HandOver, Step, Story, expressions_of, rewrite, walk
-from skill_store.story.skill import Skill, own_words, parse_skill, with_story
+from skill_store.story.skill import Skill, own_words, parse_skill, write_skill
 
 _COMPARED = re.compile(rf"(?:(\w+) *[=!]= *)?({STRING})")
 _WITHHELD = "withheld"
@@ -70,16 +71,18 @@ def story_without_secrets(story: Story, pseudonyms: Collection[str] = ()) -> Sto
 
 
 def skill_without_secrets(skill: Skill) -> Skill:
+    """Its words are generated anew, since a person's own may repeat the secret."""
     if not (secrets := secrets_of(skill)):
         return skill
     try:
-        text = with_story(skill, story_without_secrets(skill.story)).text
+        story = story_without_secrets(skill.story)
     except SkillwayError:
-        text = skill.text
-    # What is left stands outside the calls. A secret that is also a common word is blanked wherever it stands.
-    if left := secrets_of(parse_skill(text)) or {secret for secret in secrets if not secret.isalpha()}:
-        text = Words(left).replaced(text, dict.fromkeys(left, _WITHHELD))
-    return parse_skill(text)
+        story = skill.story
+    written = write_skill(skill.name, skill.description, story)
+    # The skill and its steps may be named after a secret, unless that is a common word.
+    left = secrets_of(written) | set(filter(is_distinctive, secrets))
+    spellings = left | {re.sub(r"\W+|_", joint, secret).lower() for secret in left for joint in "-_"}
+    return parse_skill(Words(spellings).replaced(written.text, dict.fromkeys(spellings, _WITHHELD)))
 
 
 def secret_problem(skill: Skill) -> str | None:

@@ -16,7 +16,8 @@ _ELEMENT = re.compile(r"<([\w:.-]{1,100})(?: [^<>]{0,300})?>\s*(?:<!\[CDATA\[(.{
 _NAME = r"""(?i:name|key)\\*["']?(?:[ \t]*[:=][ \t]*|>)\\*["']?"""
 _VALUE = r"""\\*["']?(?i:[a-z]{0,12}value)\\*["']?(?:[ \t]*[:=][ \t]*|(?=>))"""
 _NAME_THEN_VALUE = re.compile(
-    rf"""{_NAME}([\w./-]{{1,100}})\\*["']?(?:</\w+>)?(?:(?:[\s,<]|\\n){{1,80}}(?:"Type": ?"\w+",\s*)?{_VALUE}|(?=>))"""
+    rf"""{_NAME}([\w./-]{{1,100}})\\*["']?(?:</\w+>)?(?:(?:[\s,<]|\\n|#.*\n){{1,80}}"""
+    rf"""(?:"Type": ?"\w+",\s*)?{_VALUE}|(?=>))"""
 )
 _VALUE_THEN_NAME = re.compile(
     rf"""(?:- |\{{\s{{0,40}}){_VALUE}(?=[^\n{{}}]{{1,500}}?[\s,]+\\*["']?{_NAME}([\w./-]+))"""
@@ -103,7 +104,7 @@ def rules(kind_of: KindOf, custom: tuple[str, ...]) -> list[Rule]:
     name = rf"(?i:{stems}){AFTER_STEM}"
     key = rf"""(?i:{KEY_STEMS}){AFTER_STEM}{_IS}\\*["']?[\w+/%:=.-]*[\w+/%]{{13}}"""
     return [
-        Rule(rf"{name}{_IS}[^\s<]|{key}", partial(_assignments, kind_of)),
+        Rule(rf"{name}{_IS}(?:[^\s<]|<\S*>\w)|_(?:KEY|SALT){_IS}|{key}", partial(_assignments, kind_of)),
         Rule(rf"<[\w:.-]*(?:{name}|(?i:key))[ >]", partial(_elements, kind_of), whole_text=True),
         Rule(rf"{_NAME}[\w./-]*(?:{name}|_KEY)(?:[^\w./-]|$)", partial(_pairs, kind_of), whole_text=True),
         Rule(

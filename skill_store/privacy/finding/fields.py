@@ -12,7 +12,9 @@ Field = tuple[Any, Any, Kind]
 """A map or a list, the key or index of a scalar in it, and what that scalar is said to be."""
 _PEOPLE = re.compile(r"(?i)(?:customer|user|contact|person|patient|passenger|recipient|holder|requester|employee)s?$")
 _FULL_NAME = re.compile(r"[^\W\da-z_][^\W\dA-Z_]+(?:[ '’-]{1,2}[^\W\d_]+\.?){1,3}|[\u4e00-\u9fff]{2,4}")
-_LISTS = ("args", "argv", "command", "cmd", "headers", "columns")
+_NO_PERSON = re.compile(r"\b(?:Team|Service|Account|Support|Admin|Bot|System|User|Desk|Group|Inc|Ltd|Corp)\b")
+COMMANDS = ("args", "argv", "command", "cmd")
+_LISTS = (*COMMANDS, "headers", "columns")
 
 
 class Fields:
@@ -23,13 +25,14 @@ class Fields:
     def _matters(self, key: str) -> bool:
         """Whether a map with this key needs a closer look."""
         name = key.lower()
-        is_telling = name.endswith(("value", "email", "version")) or name in (*_LISTS, "data", "stringdata")
+        is_telling = name.endswith(("value", "email", "version")) or name in (*_LISTS, "data", "stringdata", "last")
         return bool(is_telling or self._kind_of(key) or _PEOPLE.search(key))
 
     def of(self, record: dict[str, Any], key: str) -> Iterator[Field]:
         """What this key of a map gives away."""
         name, held = key.lower(), record[key]
-        if kind := self._kind_of(key):
+        # Beside a namespace, `secret` says which one.
+        if (kind := self._kind_of(key)) and not (kind is Kind.SECRET_OR_ITS_NAME and _is_lookup(record, held)):
             yield from self._under(record, key, kind)
         if name.endswith("value"):
             for label, text in record.items():
@@ -38,6 +41,14 @@ class Fields:
         elif name in ("data", "stringdata"):
             if record.get("kind") == "Secret" and isinstance(held, dict):
                 yield from ((held, inner, Kind.PASSWORD) for inner in held)
+        elif name == "last":
+            if (
+                "first" in record
+                and isinstance(held, str)
+                and held.istitle()
+                and _is_full_name(f"{record['first']} {held}")
+            ):
+                yield from ((record, part, Kind.PERSON) for part in ("first", key))
         elif name in _LISTS:
             if isinstance(held, list):
                 yield from self._columns(held, record) if name == "columns" else self._neighbours(held)
@@ -46,7 +57,7 @@ class Fields:
         elif _PEOPLE.search(key):
             for person in held if isinstance(held, list) else [held]:
                 yield from _person(person)
-            if isinstance(held, str) and not name.endswith(("customer", "user")) and _FULL_NAME.fullmatch(held):
+            if isinstance(held, str) and _is_full_name(held):
                 yield record, key, Kind.PERSON
 
     def _under(self, holder: Any, key: Any, kind: Kind) -> Iterator[Field]:
@@ -80,8 +91,16 @@ class Fields:
                     yield from ((row, n, kind) for n, kind in kinds)
 
 
+def _is_lookup(record: dict[str, Any], held: Any) -> bool:
+    return "namespace" in record and isinstance(held, str) and bool(re.fullmatch(r"[a-z]+(?:[.-][a-z\d]+)*", held))
+
+
+def _is_full_name(text: str) -> bool:
+    return bool(_FULL_NAME.fullmatch(text)) and not _NO_PERSON.search(text)
+
+
 def _person(record: Any) -> Iterator[Field]:
     """`name` alone may be anything's. In a person's record, two capitalized words are theirs."""
     for key in ("name", "Name", "display_name", "displayName") if isinstance(record, dict) else ():
-        if isinstance(name := record.get(key), str) and _FULL_NAME.fullmatch(name):
+        if isinstance(name := record.get(key), str) and _is_full_name(name):
             yield record, key, Kind.PERSON

@@ -13,7 +13,7 @@ import re2
 
 from skill_store.errors import SkillwayError
 from skill_store.privacy.finding import assignments, commands, personal, prose, tables, tokens, urls
-from skill_store.privacy.finding.fields import Fields
+from skill_store.privacy.finding.fields import COMMANDS, Fields
 from skill_store.privacy.finding.names import naming
 from skill_store.privacy.finding.rule import Kind, Rule, Span, outside
 from skill_store.privacy.finding.values import within
@@ -116,6 +116,8 @@ class Finder:
             if isinstance(held := record[key], str) and _DOTTED.fullmatch(held):
                 versions.add(held)  # without its key, it could be taken for an IP address
             return
+        if key.lower() in COMMANDS and isinstance(held := record[key], list) and set(map(type, held)) == {str}:
+            found.in_fields |= {(id(held), n): (held[n], [span]) for n, span in commands.in_arguments(held)}
         for holder, place, kind in self._fields.of(record, key):
             if type(holder[place]) in (str, int) and (spans := list(within(kind, text := str(holder[place])))):
                 found.in_fields[id(holder), place] = text, spans

@@ -17,7 +17,7 @@ _SECRET_KEYS = (
 _PERSONS = "first|last|middle|full|given|family|maiden|legal|real|customer|contact|holder|recipient|patient|passenger"
 _PHONES = "phone|telephone|cellphone|mobile|tel|fax|msisdn"
 _IDENTIFIERS = (
-    "ssn|social_?security|national_?(?:id|insurance|identity)|nino|tax_?id|passport|aadhaar|cpf|dni|id_?card|iban"
+    "ssn|social_?security|national_?(?:id|insurance|identity)|nino|tax_?id|passport|aadhaar|cpf|dni|id_?card|iban|(?:id|account)_?number"
     "|drivers?_?licen[sc]e|bank_?account|dob|birthday|birth_?date|date_?of_?birth|cvv|cvc"
     "|zip|zip_?code|post_?code|postal_?code"
 )
@@ -25,12 +25,14 @@ _CHINESE_IDENTIFIERS = "身份证|护照|银行卡|邮编"
 _NUMBER = "(?:_?(?:number|num|no))?s?"
 
 SECRET_STEMS = (
-    rf"{PASSWORD_WORDS}|pass|pwd|[_.-]pw|psk|secret|token|credential|(?:{_SECRET_KEYS})[ _.-]?key|masterauth"
+    rf"{PASSWORD_WORDS}|pass|pwd|[_.-]pw|psk|secret|token|credential|creds|_pat|jwt|basic.?auth"
+    rf"|(?:{_SECRET_KEYS})[ _.-]?key|masterauth"
     rf"|authorization|cookie|(?:\b|_)(?:pin|otp)|{_CHINESE_TOKENS}"
 )
-KEY_STEMS = "key|auth|sig|signature|salt|sess(?:ion)?(?:id)?|sid"
+KEY_STEMS = "key|hmac|auth|sig|signature|salt|sess(?:ion)?(?:id)?|sid"
 PERSONAL_STEMS = (
     rf"(?:{_PERSONS}|sur)[ _.-]?name|{_PHONES}|{_IDENTIFIERS.replace('_?', '[ _.-]?')}|card|street|address"
+    r"|line[12]|(?:ship|bill|deliver)_?to"
     rf"|姓名|手机|电话|地址|住址|{_CHINESE_IDENTIFIERS}"
 )
 _QUALIFIER = (
@@ -51,17 +53,20 @@ _KINDS = [
     (Kind.PASSWORD, rf"(?:{PASSWORD_WORDS})s?|pwd|_pw|\b\w+_pass|(?:db|require|store|key|user|admin|root|ssh)pass"),
     (Kind.PASSWORD, r"_psk|masterauth|(?:jwt|client|app|api|session|cookie|webhook|signing|shared)_?secret"),
     (Kind.SECRET_OR_ITS_NAME, r"^_secrets?"),
-    (Kind.TOKEN, rf"token|secrets?|credentials?|_(?:{_SECRET_KEYS})_?keys?|apikey|_pass|{_CHINESE_TOKENS}"),
-    (Kind.KEY, r"_(?:key|auth|sig|signature|salt|session|sid|tokens)|sess(?:ion)?id"),
+    (
+        Kind.TOKEN,
+        rf"token|secrets?|credentials?|_creds|\w_pat|_jwt|basic_auth|_(?:{_SECRET_KEYS})_?keys?|apikey|_pass|{_CHINESE_TOKENS}",
+    ),
+    (Kind.KEY, r"_(?:key|hmac|auth|sig|signature|salt|session|sid|tokens)|sess(?:ion)?id"),
     (Kind.PIN, r"_(?:pin|otp)(?:_code)?"),
     (Kind.AUTHORIZATION, r"authorization"),
     (Kind.COOKIES, r"cookies?"),
     (Kind.PERSON, rf"_(?:card)?(?:{_PERSONS}|sur)_?name|姓名"),
     (Kind.PHONE, rf"_(?:{_PHONES}){_NUMBER}|(?:手机|电话)号?码?"),
     (Kind.IDENTIFIER, rf"_(?:{_IDENTIFIERS}){_NUMBER}|_card_?(?:number|no)|(?:{_CHINESE_IDENTIFIERS})号?码?"),
-    (Kind.CARD, r"_(?:card|pan|cc|number)"),
+    (Kind.CARD, r"_(?:card|pan|cc)"),
     (Kind.STREET, r"_street(?:_?(?:address|name))?|_house_?number|_address_?lines?"),
-    (Kind.ADDRESS, r"address(?:es)?|地址|住址"),
+    (Kind.ADDRESS, r"address(?:es)?|_(?:ship|bill|deliver)_to|地址|住址"),
     (Kind.IP, r"_(?:ip|addr)"),
 ]
 _ENDINGS = [(kind, re.compile(f"(?:{ending})$")) for kind, ending in _KINDS]
@@ -79,6 +84,8 @@ def _built_in(name: str) -> Kind | None:
     words = snake(name)
     if _ADDRESS_LINE.search(words):
         return Kind.STREET
+    if words in ("line_1", "line_2"):
+        return Kind.ADDRESS
     words = _QUALIFIERS.sub("", words)
     if _NOT_SENSITIVE.search(words):
         return None

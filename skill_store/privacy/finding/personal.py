@@ -11,8 +11,10 @@ from importlib import import_module
 from skill_store.privacy.finding.rule import Kind, Rule, Span
 from skill_store.privacy.finding.values import is_card, is_public_ip
 
-_EMAIL = re.compile(r"(?<![\w.+-])[\w.+-]{1,64}@[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)*\.([A-Za-z]{2,})\b", re.ASCII)
-_NOT_DOMAINS = frozenset({"service", "socket", "timer", "mount", "slice", "png", "jpg", "svg", "webp", "js", "css"})
+_LOCAL = r"[\w.+À-ɏ-]"
+_EMAIL = re.compile(rf"(?<!{_LOCAL}){_LOCAL}{{1,64}}@[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)*\.([A-Za-z]{{2,}})\b", re.ASCII)
+_NOT_MAIL = ("service", "socket", "timer", "mount", "slice", "png", "jpg", "svg", "webp", "js", "css", "internal")
+_STREET = r"\b\d{1,5}[A-Za-z]? (?:[A-Z][a-z]+ ){1,3}(?:Road|Rd|Street|St|Avenue|Ave|Lane|Boulevard|Blvd|Terrace)\b"
 _NO_UNIT = r"(?![\d.]\d| ?(?:bytes|[KMGT]?i?B|[nmµ]?s|字节)\b)"
 _INTERNATIONAL = r"\+[1-9](?:[ ().-]{0,2}\d){7,14}"
 _NORTH_AMERICAN = r"\([2-9]\d\d\) ?\d{3}[ -]\d{4}\b|\b[2-9]\d\d(?:-\d{3}-|\.\d{3}\.)\d{4}\b"
@@ -20,6 +22,7 @@ _PHONE_CUE = (
     r"(?:\b(?i:phone|mobile|tel|whatsapp|(?:call|text|reach|ring) (?:me|us|him|her|them)|my number)"
     r"(?: (?:number|is|at|on|back))*[.:]? |(?:手机|电话|号码|联系|致电|用户)[^\x00-\x7f]{0,4} ?)"
 )
+_CHINESE_MOBILE = r"\b(1[3-9]\d{9}) ?[^\x00-\x7f]{0,4}(?:号|手机|电话|短信)"
 _NATIONAL = r"\(?\d(?:[ ()-]{0,2}\d){9,11}"
 _CARD = r"\b[2-6]\d{3}(?:[ -]?\d){11,12}\b"
 _CARD_CUE = re.compile(r"(?i)card|visa|amex|\bpan\b|\bcc|charg|\bpa(?:y|id)|bill|refund|declin|卡")
@@ -60,7 +63,7 @@ def _emails(line: str) -> Iterator[Span]:
         is_login = match[0].startswith("git@") or re.search(
             r"://[^\s/]*$", line[max(0, match.start() - 80) : match.start()]
         )
-        if match[1] not in _NOT_DOMAINS and not is_login:
+        if match[1] not in _NOT_MAIL and not is_login:
             after_escape = line[match.start() - 1 : match.start() + 1] in ("\\n", "\\t")
             yield Span(match.start() + after_escape, match.end(), Kind.EMAIL)
 
@@ -78,9 +81,13 @@ def _international_phones(line: str) -> Iterator[Span]:
 
 
 def _national_phones(line: str) -> Iterator[Span]:
-    pattern = rf"(?<![\d.-])({_NORTH_AMERICAN})(?![.-]\d)|{_PHONE_CUE}({_NATIONAL})(?!\d){_NO_UNIT}"
+    pattern = rf"(?<![\d.-])({_NORTH_AMERICAN})(?![.-]\d)|{_CHINESE_MOBILE}|{_PHONE_CUE}({_NATIONAL})(?!\d){_NO_UNIT}"
     for match in re.finditer(pattern, line, re.ASCII):
         yield Span(*match.span(match.lastindex or 0), Kind.PHONE)
+
+
+def _streets(line: str) -> Iterator[Span]:
+    return (Span(*match.span(), Kind.STREET) for match in re.finditer(_STREET, line))
 
 
 def _cards(line: str) -> Iterator[Span]:
@@ -112,16 +119,17 @@ def _ips(line: str) -> Iterator[Span]:
         before = line[max(0, match.start() - 60) : match.start()]
         if not is_public_ip(match[0]) or _VERSION_CUE.search(before):
             continue
-        # Four small numbers are more often a version.
-        is_small = "." in match[0] and max(map(int, match[0].split("."))) < 32
+        # Small numbers are more often a version.
+        is_small = "." in match[0] and (match[0][1] == "." or max(map(int, match[0].split("."))) < 32)
         if not is_small or _NETWORK_CUE.search(before) or re.match(r":\d", line[match.end() : match.end() + 2]):
             yield Span(*match.span(), Kind.IP)
 
 
 RULES = [
-    Rule(r"[\w.+-]@[A-Za-z0-9.-]+\.[A-Za-z]{2}", _emails),
+    Rule(r"@[A-Za-z0-9.-]+\.[A-Za-z]{2}", _emails),
     Rule(rf"(?:^|[^A-Za-z\d]){_INTERNATIONAL}", _international_phones),
-    Rule(rf"{_NORTH_AMERICAN}|{_PHONE_CUE}\(?\d", _national_phones),
+    Rule(rf"{_NORTH_AMERICAN}|{_CHINESE_MOBILE}|{_PHONE_CUE}\(?\d", _national_phones),
+    Rule(_STREET, _streets),
     Rule(_CARD, _cards),
     Rule(_IBAN, _ibans),
     *(Rule(f"(?:^|[^.]){pattern}", partial(_national_ids, name, pattern)) for name, pattern in _NATIONAL_IDS.items()),

@@ -7,11 +7,11 @@ from skill_store.privacy.finding.names import PASSWORD_WORDS
 from skill_store.privacy.finding.reading import value_at
 from skill_store.privacy.finding.rule import Kind, Rule, Span
 
-_NAMES = rf"{PASSWORD_WORDS}|pwd|token|(?:api|access|secret|license) key|密钥|秘钥|令牌"
+_NAMES = rf"{PASSWORD_WORDS}|pwd|\bpin|验证码|token|(?:api|access|secret|license) key|密钥|秘钥|令牌"
 _VERB = (
     r"(?: (?:for|of|on)(?: [^ ]+){1,4}?)? "
     r"(?:is|was|ist|lautet|es|est|é|(?:(?:was|is|has been) )?(?:(?:re)?set|changed) to|to)(?: now| still)?:? +"
-    r"| ?(?:是|改?为|改成|設為|は|는|은)[:：]? *"
+    r"|'s +| ?(?:是|改?为|改成|設為|は|는|은)[:：]? *"
 )
 _SAID = rf"(?i)({_NAMES})(?:{_VERB})"
 _DIRECTIVE = (
@@ -28,24 +28,26 @@ def _is_no_word(line: str, start: int) -> bool:
     text = word[0].rstrip(".,:;!?)") if word else ""
     if text[:1] in ("'", '"', "`"):
         return True
-    is_wordlike = re.fullmatch(r"""[(\[<-]*[A-Za-z]?[a-z'/_.-]*(?:[=:(].*)?|[A-Z_]+|[\d.:/-]+[a-z]{0,4}""", text)
+    is_wordlike = re.fullmatch(
+        r"""[(\[<-]*[A-Za-z]?[a-z'/_.-]*(?:[=:(].*)?|[A-Z_]+|HTTP/.*|[\d.:/-]+[a-z]{0,4}""", text
+    )
     return len(text) >= 6 and not is_wordlike and not re.fullmatch(r"(?:[A-Z][a-z]+)+|[A-Za-z_]+=.*[^=]", text)
 
 
 def _secret_at(line: str, start: int, kind: Kind) -> Iterator[Span]:
     for span in value_at(line, start, kind):
         # Chinese goes on with no space.
-        if latin := re.compile(r"[ -~]+").match(line, span.start, span.end):
+        if latin := re.compile(r"[^ -~]{0,8}[ -~]+").match(line, span.start, span.end):
             yield span._replace(end=latin.end())
 
 
 def _said(line: str) -> Iterator[Span]:
     for match in re.finditer(_SAID, line):
-        is_password = re.fullmatch(f"(?i){PASSWORD_WORDS}|pwd", match[1])
+        is_password = re.fullmatch(f"(?i){PASSWORD_WORDS}|pwd|pin|验证码", match[1])
         is_stated = is_password and not match[0].rstrip().endswith("to")
-        last_word = re.compile(r"(?![a-z]+(?:ed|ing|ble|ly)\b)[!-~]{4,}(?:$|[.,] |[^ -~])|\d{4,}\b").match(
-            line, match.end()
-        )
+        last_word = re.compile(
+            r"(?![a-z]+(?:ed|ing|ble|ly)\b)[!-~]{4,}(?:$|[.,] | and | but |[^ -~])|[^ -~，。]{1,8}\d{3}|\d{4,}\b"
+        ).match(line, match.end())
         if _is_no_word(line, match.end()) or (is_stated and last_word):
             yield from _secret_at(line, match.end(), Kind.PASSWORD if is_password else Kind.TOKEN)
 

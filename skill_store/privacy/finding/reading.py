@@ -26,6 +26,7 @@ _LEADING = {
     Kind.STREET: _PHRASE,
     Kind.ADDRESS: _PHRASE,
 }
+_LOOKED_UP = re.compile(r"(?i)not.?found|namespace")
 _OPENERS = {")": "(", "]": "[", "}": "{", ">": "<"}
 
 
@@ -56,8 +57,11 @@ def value_at(text: str, start: int, kind: Kind, to_line_end: bool = False) -> It
         if kind in SECRETS or kind is Kind.CUSTOM:
             phrase = (_PHRASE.match(text, start, start + 200) or bare)[0].strip()
             rest = phrase[len(value) :]
-            if kind is Kind.SECRET_OR_ITS_NAME and re.fullmatch(r"[a-z\d.-]+", value) and is_ordinary(f"x{rest}"):
-                return  # as in `secret: db-2 not found`
+            if kind is Kind.SECRET_OR_ITS_NAME and re.fullmatch(r"[a-z\d.-]+", value):
+                if is_ordinary(f"x{rest}") or _LOOKED_UP.search(text, bare.end(), bare.end() + 80):
+                    return  # as in `secret: db-2 not found`
+            if value.isdigit() and len(value) <= 3 and rest.strip():
+                return  # a count, or a status code
             if value.isalpha() and rest.strip():
                 if value.lower() in ("bearer", "basic") or (to_line_end and not is_ordinary(phrase)):
                     value = phrase

@@ -50,7 +50,9 @@ def _known_formats(line: str) -> Iterator[Span]:
 
 def _prefixed(line: str) -> Iterator[Span]:
     for match in re.finditer(_PREFIXED, line, re.ASCII):
-        if looks_random(match[0]) or re.search(r"[A-Za-z0-9]{16}", match[0]):
+        if looks_random(match[0]) or any(
+            not run.islower() or not run.isalpha() for run in re.findall(r"[A-Za-z0-9]{16,}", match[0])
+        ):
             yield Span(match.start() + 3 * match[0].startswith("bot"), match.end(), Kind.TOKEN)
 
 

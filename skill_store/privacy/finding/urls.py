@@ -13,6 +13,8 @@ _PLACES = [
     (Kind.KEY, r"://([\w.-]{16,200})(?::[\w-]{0,20})?@"),
     (Kind.PASSWORD, r"""\w:([^\s:"']{1,200})@(?:tcp|unix)\("""),
     (Kind.PASSWORD, r"jdbc:oracle:\w+:\w+/([^\s@]{1,200})@"),
+    (Kind.TOKEN, r"[?&](?i:key|sig|signature|auth)=([\w%+/=-]{0,500}[A-Za-z0-9]{12}[\w%+/=-]*)"),
+    (Kind.CUSTOM, r"=([\w.+-]{1,64})%40[\w-]+\.[A-Za-z]{2}"),  # an email address
     (Kind.KEY, r"[?&]code=([\w%.~/-]+)"),
     (Kind.KEY, r"(?:hooks\.slack\.com/\w+/\w+/\w+|/webhooks/\d+)/([\w-]+)"),
 ]

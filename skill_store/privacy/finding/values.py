@@ -7,28 +7,42 @@ from itertools import pairwise
 
 from skill_store.privacy.finding.rule import SECRETS, Kind, Span
 
-_ORDINARY = frozenset(
+_STATES = frozenset(
     """none null nil nan true false yes no not ok on off n/a na set unset empty blank absent present invalid valid
-    incorrect correct wrong bad good weak strong short long old new stale unknown error failure success mismatch match
-    hidden optional mandatory reset sent ready active inactive unavailable available unreachable timeout fine same
-    different default auto manual required too must cannot can could should will does did do is was are has have be the
-    a an of for to in at by from with and or but if it this that my your still now also never always only just again
-    please enter permission access authentication auth connection context such file files found case-sensitive
+    incorrect wrong bad good weak strong short long old new stale unknown error failure success mismatch match hidden
+    optional mandatory reset sent ready active inactive unavailable available unreachable timeout fine same different
+    default auto manual required too must cannot could should please enter permission access authentication auth
+    connection context such file files found case-sensitive
     str string int bool text varchar bytes include omit same-origin basic bearer md5 scram-sha-256
     denied expired failed changed revoked locked rotated rejected accepted updated redacted masked filtered encrypted
-    hashed enabled disabled provided supplied configured verified needed used stored saved leaked compromised
-    forgotten malformed unchanged undefined unauthorized forbidden missing pending expiring working failing being
+    hashed enabled disabled provided supplied configured verified needed used stored saved leaked compromised completed
+    forgotten malformed unchanged undefined unauthorized forbidden missing pending expiring working failing
     falsch abgelaufen incorrecta incorreta 错误 过期 无效 正确 为空""".split()  # noqa: SIM905
 )
+"""A phrase with one of these is a remark."""
+_ORDINARY = _STATES | frozenset(
+    """the a an of for to in at by from with and or but if it this that my your is was are has have be being can will
+    does did do still now also never always only just again correct""".split()  # noqa: SIM905
+)
 _REFERENCE = re.compile(
-    r"""\$[A-Z_][A-Z_\d]*|\$[a-z_.]+|\$\d|\$[{(].*|\{\{.*|\{\w*\}|%\(?\w*\)?s|%\w+%|<[^<>]*>|<[a-z]+|[xX]{3,}"""
-    r"""|SKILLWAY_SECRET_\w+|(?:self|this|os|config|settings|process|var|args|request)\.[A-Za-z_.]+"""
-    r"""|[A-Za-z_]+(?:\.[A-Za-z_]+)+[(\[].*|[A-Za-z_]+[(\[](?:[)"'].*|[a-z_]*[)\]]?)|password|arn:.*|\w+://.*"""
+    "|".join(
+        [
+            r"\$[A-Z_][A-Z_\d]*|\$[a-z_.]*(?:pass|pw|token|secret|key)[a-z_]*|\$\d|\$[{(].*|%\w+%",  # a variable
+            r"SKILLWAY_SECRET_\w+|(?:self|this|os|config|settings|process|var|args|request)\.[A-Za-z_.]+|password",
+            r"\{\{.*|\{\w*\}|%\(?\w*\)?s|<[^<>]*>|<[a-z]+|[xX]{3,}",  # a slot or a mask
+            r"""[A-Za-z_]+(?:\.[A-Za-z_]+)+[(\[]\D*|[A-Za-z_]+(?:\(\)|[(\[](?:["'].*)?)""",  # a call in code
+            r"arn:.*|\w+://.*",  # where it is kept
+        ]
+    )
+)
+_NO_TOKEN = re.compile(
+    r"(?:[A-Z][a-z]{1,14})+|[a-z]+(?:ed|ing)|\d+[.,][\d.,]+"
+    r"|(?i:(?:[a-z]+[_-])?(?:expired|invalid|missing|mismatch|not|revoked|denied|failed|error)(?:[_-][a-z]+){0,2})"
 )
 _PATH = re.compile(r"(?:~|\.{0,2})(?:/[\w.@-]+)+/?|[A-Z]:\\.*")
 _TIME = re.compile(r"\d{4}-\d\d-\d\d(?:[T ][\d:.+Z-]+)?")
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
-_STORE_NAME = re.compile(r"(?:[a-z\d]+[.-])*(?:creds?|credentials|tls|certs?|registry|regcred)(?:[.-][a-z\d]+)*")
+_STORE_NAME = re.compile(r"(?:[a-z\d]+[.-])*(?:creds?|credentials|tls|certs?|registry|regcred|v\d)(?:[.-][a-z\d]+)*")
 _PHONE = re.compile(r"\+?\(?\d(?:[ ().-]{0,2}\d){6,14}")
 _PERSON = re.compile(r"[^\W\d_]+(?:[ .,'’·-]{1,2}[^\W\d_]+){0,5}\.?")
 _POSTAL = re.compile(
@@ -49,7 +63,7 @@ def is_ordinary(value: str) -> bool:
         return True
     words = re.split(r"[\s_-]+", text)
     if " " in text:
-        return words[0].rstrip(",.:").isalpha() and not _ORDINARY.isdisjoint(set(words) - {"correct"})
+        return words[0].rstrip(",.:").isalpha() and not _STATES.isdisjoint(words)
     return _ORDINARY.issuperset(words) or text.startswith(("错误", "不正确", "已过期", "什么", "多少", "对的", "正确"))
 
 
@@ -90,11 +104,11 @@ def _fits(kind: Kind, value: str) -> bool:
         case Kind.SECRET_OR_ITS_NAME:
             return _fits(Kind.TOKEN, value) and not _STORE_NAME.fullmatch(value.strip("[]"))
         case Kind.TOKEN:
-            return len(value) >= 6 and not re.fullmatch(
-                r"[A-Z]?[a-z]{1,15}|[A-Z_]{1,24}|\d+[.,][\d.,]+|Test[A-Z]\w+", value
-            )
+            return len(value) >= 6 and not _NO_TOKEN.fullmatch(value)
         case Kind.KEY:
-            return len(value) >= 16 and " " not in value and looks_random(value) and not _UUID.fullmatch(value)
+            # Marks part the words of a path or an id, which are seldom in mixed case.
+            joined = value if value.islower() or value.isupper() else re.sub(r"[\W_]", "", value)
+            return " " not in value and looks_random(joined) and not _UUID.fullmatch(value)
         case Kind.PIN:
             return value.isdigit() and 4 <= len(value) <= 8
         case Kind.PERSON:

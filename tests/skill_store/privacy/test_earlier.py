@@ -19,7 +19,7 @@ def case(used="14000000000", db_pass="hunter2x", phone="415-555-2671", email="bo
         "question": f"{email} sees {used} bytes in use",
         "inputs": {"email": email},
         "runs": [
-            {"steps": steps, "verdict": "correct", "conclusion": {"cause": "leak", "object": used}},
+            {"steps": steps, "verdict": "correct", "conclusion": {"cause": "leak", "object": used}, "answer": email},
             {"id": "second", "steps": steps[::-1]},
         ],
         "recorded": [call("owner", {email: used})],

@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import pytest
@@ -146,7 +147,7 @@ steps:
 
 def test_a_skill_merged_with_a_secret_still_answers_and_is_exported_without_it(tools, workspace, cli, tmp_path):
     cli("gate", written(tmp_path, skill_text(story_with(VARIABLE))), "--as-of", AS_OF, "--merge")
-    catalog, old = workspace.catalog, skill(story_with(SECRET))
+    catalog, old = workspace.catalog, skill(re.sub(r"\bdetail\b(?!,)", "walnut_dev_admin", story_with(SECRET)))
     version = catalog.version(old.name)
     records = {branch.key: Record(agree=30) for branch in old.story.branches.values()}
     catalog.merge(
@@ -155,5 +156,5 @@ def test_a_skill_merged_with_a_secret_still_answers_and_is_exported_without_it(t
     assert Skillway(tools=tools).highway("The host is down", {"host": "host-7"}).conclusion["cause"] == "disk_full"
     cli("skills", "export", tmp_path / "out")
     text = (tmp_path / "out" / "example" / "SKILL.md").read_text()
-    assert (SECRET in text, VARIABLE in text) == (False, True)
+    assert ("walnut" in text, VARIABLE in text) == (False, True)
     assert f"Write {VARIABLE} in its place" in cli("doctor", status=1).stdout

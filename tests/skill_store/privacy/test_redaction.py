@@ -122,6 +122,11 @@ def test_the_tuning_corpus_is_hidden_kept_and_restored(seed):
         assert (hiding.restore(hidden), hiding.redact(hidden)) == (sample.value, hidden)
 
 
+def test_no_more_of_the_hard_samples_go_wrong():
+    assert sum(not each.is_hidden() for each in samples("hard", "secrets", 1)) <= 8
+    assert sum(not each.is_kept() for each in samples("hard", "evidence", 1)) <= 7
+
+
 def test_a_small_number_gets_a_pseudonym_that_no_other_number_is_taken_for():
     hiding = redactor()
     assert re.fullmatch(r"[1-9]{2}0[1-9]{5}", hiding.redact({"address2": "12"})["address2"])

@@ -1,0 +1,160 @@
+# Synthetic and model-written, after the rules and in order to break them. Rules were then tuned on it.
+# «…» marks what must be hidden. ‹kind n› is n seeded random characters: see bench/redaction.py.
+secrets:
+  - {username: ops, pass: "«hunter»"}
+  - "user=ops pass=«hunter»"
+  - "SECRET=«changeme»"
+  - "API_KEY=«abcdefghijkl»"
+  - "AUTH_TOKEN=«ABCDEFGHIJKLMNOP»"
+  - "export GITHUB_PAT=«‹mix 20›»"
+  - "DB_CREDS=app:«‹pw 10›»"
+  - "BASIC_AUTH=ops:«s3cret99»"
+  - {auth: [ops, "«s3cret99»"]}
+  - "SENTRY_DSN=https://«‹hex 32›»@o1.ingest.internal/5"
+  - "https://api.internal/x?key=«abc123def456»"
+  - "https://api.internal/x?sig=«Zm9vYmFyMTIz»&se=2026"
+  - "https://api.internal/x?auth=«abcd1234efgh»"
+  - "https://api.internal/x?a=1&hmac=«‹hex 40›»"
+  - "https://api.internal/x?jwt=«‹mix 30›»"
+  - "https://api.internal/x?key=«3f1c9a52-77aa-4c55-9d0e-0b6f5e3d2a11»"
+  - "SIGNING_SALT=«‹pw 14›»"
+  - "STRIPE_KEY=«‹pw 18›»"
+  - "Cookie: a=1; token=«abcd1234»; uid=«88213377»"
+  - "Authorization: Basic «dXNlcjpwYXNz»"
+  - "Authorization: Bearer «abcdefghijklmnop»"
+  - "Authorization: Custom ops:«‹mix 12›»"
+  - "Authorization: SharedKey logs:«‹b64 43›»="
+  - "Authorization: Key id=7,secret=«‹mix 12›»"
+  - "X-Auth: «‹mix 20›»"
+  - "mysql -h db -u root --password=«p@ss w0rd»"
+  - "psql \"host=db user=app password='«s3 cret!»'\""
+  - "wget --http-password «‹pw 10›» http://a.internal"
+  - "net user ops «‹pw 12›» /add"
+  - "ConvertTo-SecureString \"«‹pw 12›»\" -AsPlainText"
+  - "echo 'ops:«‹pw 10›»' | chpasswd"
+  - {cmd: [mysql, -uroot, "-p«‹pw 10›»"]}
+  - {argv: [redis-cli, -a, "«‹pw 10›»", ping]}
+  - "mysql -u root \\\n  -p«‹pw 10›» shop"
+  - "snmpwalk -v2c -c «‹pw 10›» sw1"
+  - "password=«[abc]123»"
+  - "password: «(s3cret)»"
+  - "password=«ab]cd)12»"
+  - "password=«pass(word)»"
+  - "password=«Summer(2024)» next=1"
+  - "password=«<x9>abc»"
+  - {password: "«my.pass(1)»"}
+  - {password: "«$ecret»"}
+  - {password: "«this is my pass 9»"}
+  - {password: "«/x9!kLm»"}
+  - {password: "«password»"}
+  - {passwordHash: "«‹hex 40›»"}
+  - "password:«‹pw 10›»"
+  - "密码是 «‹pw 10›»"
+  - "密码是«我爱北京123»。"
+  - "密码：«888888»"
+  - "验证码是«482913»"
+  - "my PIN is «4821»"
+  - "my password's «‹pw 10›»"
+  - "My password is «sunshine» and it fails"
+  - "<Password>\n  «‹pw 10›»\n</Password>"
+  - "<phone>«020 7946 0958»</phone><street>«5 Oak Way»</street>"
+  - "<address><line1>«5 Oak Way»</line1><city>Leeds</city></address>"
+  - "| user | password |\n|---|---|\n| ops | «tiger» |"
+  - "user password\nops «‹pw 10›»"
+  - "id,user@x,password\n1,a,«‹pw 10›»"
+  - "Name         Phone          Plan\n«Ines Duarte»  «555-0142»       pro"
+  - "      - name: DB_PASSWORD\n        # rotated in May\n        value: «‹pw 10›»"
+  - "{'name': 'DB_PASSWORD', 'value': '«‹pw 10›»'}"
+  - "{Name:DB_PASSWORD Value:«‹pw 10›» ValueFrom:nil}"
+  - {name: SERVICE_KEY, value: "«‹pw 10›»"}
+  - {address: {street: "«5 Oak Way»", city: Leeds, geo: {lat: 53.8}}}
+  - {shipping: {line1: "«5 Oak Way»", postal_code: "«LS1 4AB»"}}
+  - {ship_to: "«5 Oak Way, Leeds LS1 4AB»"}
+  - "I live at «14 Elm Road», Leeds"
+  - [{name: "«Ines Duarte»", plan: pro, customer_id: 7}, "«Ines» called"]
+  - [{customer: "«Ines Duarte»"}, "«Duarte» called"]
+  - [{name: {first: "«Ines»", last: "«Duarte»"}}, "«Duarte» called"]
+  - [{firstName: "«Ines»", lastName: "«Duarte»"}, "hi, «ines duarte» here"]
+  - {id_number: "«X4829113»"}
+  - {account_number: "«31926819»", sort_code: "60-16-13"}
+  - "iban «de89370400440532013000»"
+  - "card «4111111111111111»"
+  - "«4111111111111111»"
+  - "my number is «07700 900123»"
+  - "请联系 «138-1234-5678»"
+  - "«13812345678» 这个号码收不到短信"
+  - "mail «josé.núñez»@example.com"
+  - "email=«ann.lee»%40example.com"
+evidence:
+  - "token: kube-api-access-x7k2p"
+  - "tokens: 123456"
+  - "token_count=1234567"
+  - {secret: "db-password", namespace: shop, error: not found}
+  - "secret=db-main-v2 namespace=shop reason=NotFound"
+  - "Warning  FailedMount  secret: tls-v2"
+  - "error reading secret: rpc error: code = NotFound"
+  - "invalid token: signature-mismatch"
+  - "token: expired_at_source"
+  - {token: "TOKEN_EXPIRED"}
+  - {error: {token: "Token has expired"}}
+  - "credentials: NoCredentialProviders"
+  - "get credentials: dial tcp 10.0.0.1:443: i/o timeout"
+  - "reset password: 500 Internal Server Error"
+  - "password: 3 attempts left"
+  - "POST /api/password 401 12ms"
+  - "GET /reset-password HTTP/1.1"
+  - "password auth_failed for app_1"
+  - "the password is encrypted"
+  - "password was reset yesterday"
+  - "password is blank."
+  - "enter the password to continue"
+  - "change password 2026-03-01T10:00:00Z ok"
+  - "Enter password:"
+  - "Password for user app_ro: "
+  - "password policy v2.1 applies"
+  - "AUTH command requires 2 arguments"
+  - "Bearer token missing"
+  - "bearer token_review failed"
+  - {mobile: "LTE", phone: "iPhone 15"}
+  - {phone: {model: Pixel, battery: 80, number: 3}}
+  - {mobile: 15000000000, unit: bytes}
+  - {first_name: null, last_name: ""}
+  - {legal_name_required: true, real_name: eth0}
+  - {address: "Bus 001 Device 004"}
+  - {address: "0000:00:1f.2"}
+  - {zip: 1048576, gzip: 99999}
+  - {contact: "Platform Team"}
+  - {user: {name: "Service Account"}}
+  - {pin: "1.2.3"}
+  - {page: {number: 4532015112830366}}
+  - "kernel 5.15.0.101 booted"
+  - "Windows 10.0.19045.3803"
+  - "Java 1.8.0.292 crashed"
+  - "agent 7.52.1.104 is outdated"
+  - "requests 2.31.0.1"
+  - {client: "app 3.40.2.118"}
+  - "offset +1 772357400"
+  - "lag +14155552671ms"
+  - "2026-03-01 10:00:00 +0000 1772357400"
+  - "T10:00:00+08:00 1772357400"
+  - "rx +4915112345678 tx +17"
+  - "sk-learn-pipeline-runner-7d9f8b6c5d"
+  - "gl_account_reconciliationreport2024"
+  - "npm_config_registryoverridevalue"
+  - "hf_hub_downloadtimeoutseconds"
+  - "ssh deploy@db1.internal"
+  - "image: app@sha256:abc"
+  - "curl -u ops https://a.internal:8443/x"
+  - "curl -sS -H 'Accept: a' -o out http://a:80/"
+  - "ids 2341 2341 2346 8812"
+  - "ticket AB123456C closed"
+  - "serial 12345678Z"
+  - "NAME   SECRETS   AGE\ndefault   0   4d"
+  - "NAME  READY  ADDRESS  PORTS\nweb   1/1    10.0.0.4  80"
+  - "Name: token-service\nValue: 12000000"
+  - {name: max_token, value: "1000000"}
+  - {name: TOKEN_TTL, value: "3600000"}
+  - {name: AUTH_SECRET_NAME, value: db-main-v2}
+  - {key: "password", operator: Exists}
+  - {fields: {password: "must be 12 characters"}}
+  - {type: object, properties: {password: {type: string, description: The user password}}}
