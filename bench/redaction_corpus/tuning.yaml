@@ -206,3 +206,4 @@ evidence:
   - [{password: "«admin»"}, "role admin lacks CONNECT"]
   - [{address2: "«12»"}, "12 of 12 replicas", {count: 12}]
   - [{first_name: "«May»"}, "it may have failed on May 3"]
+  - "do not use this package, or pin to Setuptools<81."

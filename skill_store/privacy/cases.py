@@ -4,22 +4,17 @@ from skill_store.cases.model import Case
 from skill_store.privacy.redaction import Redactor
 
 _STRUCTURE = frozenset({"id", "run", "tool", "time", "status", "verdict", "kind", "source", "path", "skill", "version"})
+_NOT_CONTENT = _STRUCTURE | {"runs", "steps", "recorded", "verdicts", "pseudonyms"}
 
 
 def redacted(case: Case, redactor: Redactor) -> Case:
     """The case with its content redacted. Ids, times and tool names are left, since rows are found by them."""
     records = [case, *case.runs, *case.verdicts, *case.recorded, *(step for run in case.runs for step in run.steps)]
-    fields = [
-        (holder, name)
-        for record in records
-        for holder in (record.__dict__, record.model_extra or {})
-        for name, value in holder.items()
-        if value and name not in _STRUCTURE and name not in ("runs", "steps", "recorded", "verdicts", "pseudonyms")
-    ]
-    content = [{name: holder[name]} for holder, name in fields]
+    holders = [holder for record in records for holder in (record.__dict__, record.model_extra) if holder]
+    content = [{name: held for name, held in holder.items() if held and name not in _NOT_CONTENT} for holder in holders]
     clean = redactor.redact(content)
     if clean is not content:
-        for (holder, name), value in zip(fields, clean, strict=True):
-            (holder[name],) = value.values()
+        for holder, before, after in zip(holders, content, clean, strict=True):
+            holder.update(zip(before, after.values(), strict=True))
         case.pseudonyms = sorted(redactor.pseudonyms)
     return case

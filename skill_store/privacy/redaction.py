@@ -7,8 +7,8 @@ where it was found: elsewhere it is evidence.
 
 import calendar
 import re
+from collections import defaultdict
 from collections.abc import Iterable
-from functools import cache
 from typing import Any
 
 from skill_store.privacy.doubt import Doubt
@@ -77,7 +77,7 @@ class Redactor:
         for held, kind in sorted(set(found), key=lambda pair: (pair[0], pair[1].value)):
             if held not in self.pseudonyms:
                 self._learn(held, kind)
-        return self._rewritten(value, found, Words(self._everywhere), standing)
+        return self._rewritten(value, found, standing)
 
     def redact_output(self, output: Any) -> Any:
         """JSON that arrived as text is parsed first, so that its field names count."""
@@ -136,35 +136,41 @@ class Redactor:
             return _NAME_WORD.sub(lambda word: self._pseudonym(word[0], kind), value)
         return self._pseudonym(value, kind)
 
-    def _rewritten(self, value: Any, found: Findings, everywhere: Words, standing: Words) -> Any:
-        @cache
-        def text_with(text: str, *in_field: Span) -> str:
+    def _rewritten(self, value: Any, found: Findings, standing: Words) -> Any:
+        everywhere = Words(self._everywhere)
+
+        def hidden(text: str, in_field: Iterable[Span] = ()) -> str:
             spans = [*in_field, *found.in_texts.get(text, ())]
             for start, end in everywhere.places(text):
                 if end - start >= _UNMISTAKABLE or _is_whole_word(text, start, end):
                     spans.append(Span(start, end, self._everywhere[text[start:end]]))
+            if not spans:
+                return text
             pieces, done = list[str](), 0
-            for start, end, kind in merged(outside(spans, standing.places(text))) if spans else ():
-                if (held := text[start:end]) not in self.pseudonyms:
-                    pieces += text[done:start], self._hidden(held, kind)
+            for start, end, kind in merged(outside(spans, standing.places(text))):
+                if text[start:end] not in self.pseudonyms:
+                    pieces += text[done:start], self._hidden(text[start:end], kind)
                     done = end
-            return "".join([*pieces, text[done:]]) if pieces else text
+            return "".join([*pieces, text[done:]])
 
-        @cache
-        def key_with(name: str) -> str:
-            """A key is hidden only where it is data, such as an address: a person's name must not rename fields."""
-            return name if name.replace("_", "").isalpha() else text_with(name)
+        texts = {text: new for text in sorted(found.texts) if (new := hidden(text)) != text}
+        # A key is hidden only where it is data, such as an address: a person's name must not rename fields.
+        keys = {text: new for text, new in texts.items() if not text.replace("_", "").isalpha()}
+        fields: dict[int, dict[Any, str]] = defaultdict(dict)
+        for (holder, place), (text, spans) in found.in_fields.items():
+            fields[holder][place] = hidden(text, spans)
 
-        def visit(item: Any, holder: Any = None, key: Any = None) -> Any:
-            if isinstance(item, dict):
-                return {key_with(name): visit(held, item, name) for name, held in item.items()}
-            if isinstance(item, list):
-                return [visit(held, item, n) for n, held in enumerate(item)]
-            _, in_field = found.in_fields.get((id(holder), key), ("", ()))
+        def visit(item: Any) -> Any:
             if isinstance(item, str):
-                return text_with(item, *in_field)
-            if type(item) is int and (in_field or str(item) in self._everywhere):
-                return like(item, text_with(str(item), *in_field))
-            return item
+                return texts.get(item, item)
+            if isinstance(item, dict):
+                copy: Any = {keys.get(key, key): visit(held) for key, held in item.items()}
+            elif isinstance(item, list):
+                copy = list(map(visit, item))
+            else:
+                return like(item, hidden(str(item))) if type(item) is int and str(item) in self._everywhere else item
+            for place, text in fields.get(id(item), {}).items():
+                copy[keys.get(place, place)] = like(item[place], text)
+            return copy
 
         return visit(value)

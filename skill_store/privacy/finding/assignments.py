@@ -105,8 +105,12 @@ def rules(kind_of: KindOf, custom: tuple[str, ...]) -> list[Rule]:
     key = rf"""(?i:{KEY_STEMS}){AFTER_STEM}{_IS}\\*["']?[\w+/%:=.-]*[\w+/%]{{13}}"""
     return [
         Rule(rf"{name}{_IS}(?:[^\s<]|<\S*>\w)|_(?:KEY|SALT){_IS}|{key}", partial(_assignments, kind_of)),
-        Rule(rf"<[\w:.-]*(?:{name}|(?i:key))[ >]", partial(_elements, kind_of), whole_text=True),
-        Rule(rf"{_NAME}[\w./-]*(?:{name}|_KEY)(?:[^\w./-]|$)", partial(_pairs, kind_of), whole_text=True),
+        Rule(rf"<[\w:.-]*(?i:{stems}|key)\w*[ >]", partial(_elements, kind_of), whole_text=True),
+        Rule(
+            rf"{_NAME}[\w./-]*(?:(?i:{stems})(?:_[A-Z0-9]+)?|_KEY)(?:[^\w./-]|$)",
+            partial(_pairs, kind_of),
+            whole_text=True,
+        ),
         Rule(
             rf"{name}{_IS}(?:\[?\{{|[|>\[]?[+-]?\r?$)|{_SECRET_MANIFEST.pattern}",
             partial(_blocks, kind_of),

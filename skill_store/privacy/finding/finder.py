@@ -28,6 +28,8 @@ _DOTTED = re.compile(r"\d+(?:\.\d+){3}")
 
 @dataclass
 class Findings:
+    texts: list[str] = field(default_factory=list)
+    """Every text and key of the value, once."""
     in_texts: dict[str, list[Span]] = field(default_factory=lambda: defaultdict(list))
     """What a text gives away by itself, wherever it stands."""
     in_fields: dict[tuple[int, Any], tuple[str, list[Span]]] = field(default_factory=dict)
@@ -81,7 +83,7 @@ class Finder:
     def find(self, value: Any) -> Findings:
         """Raises UnicodeEncodeError at half a character."""
         found = Findings()
-        texts = list(self._walk(value, found))
+        found.texts = texts = list(self._walk(value, found))
         self._scan(texts, found)
         for pattern in self._custom:
             for text in texts if pattern.search("\n".join(texts)) else ():
@@ -104,7 +106,8 @@ class Finder:
                     keys.update(item)
                     deeper += item.values()
                     for key in filter(matters, item):
-                        self._note(item, key, found, versions)
+                        if key not in COMMANDS or isinstance(item[key], list):  # every call has `args`
+                            self._note(item, key, found, versions)
                 elif isinstance(item, list):
                     deeper += item
             if not (level := deeper):

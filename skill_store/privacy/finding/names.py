@@ -39,7 +39,7 @@ _QUALIFIER = (
     r"\d+|v\d|base|data|value|string|hash|digest|hex|b64|base64|plain|raw|new|old|confirm|confirmation"
     r"|prod|production|live|staging|dev|test"
 )
-AFTER_STEM = rf"(?i:(?:[ _.-]?(?:{_QUALIFIER}|e?s|number|num|no|code|lines?|name|号码?))*)"
+AFTER_STEM = rf"(?i:(?:[ _.-]?(?:{_QUALIFIER}|s|number|num|no|code|lines?|name|号码?))*)"
 """For triggers: each name below ends with one of the stems, and then this."""
 
 _QUALIFIERS = re.compile(rf"(?:_(?:{_QUALIFIER}))+$")

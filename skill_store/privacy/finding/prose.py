@@ -19,6 +19,10 @@ _DIRECTIVE = (
     r"""|ENV \w+_(?:password|pass|token|secret|key))["']?[ \t]+|\(["']\w*_PASSWORD["'], *"""
 )
 _BESIDE = rf"""(?:(?i:{PASSWORD_WORDS}|\bbearer|\btoken|\bapi key)|\bAUTH"?)(?:[ \t]+|\()|密码"""
+_ENDS_CLAUSE = re.compile(
+    r"(?![a-z]+(?:ed|ing|ble|ly)\b)[!-~]{4,}(?:$|[.,] | and | but |[^ -~])|[^ -~，。]{1,8}\d{3}|\d{4,}\b"
+)
+"""After "the password is", a plain word counts if the sentence stops there."""
 _UNQUOTED = re.compile(r"[!-~]+")
 
 
@@ -43,13 +47,14 @@ def _secret_at(line: str, start: int, kind: Kind) -> Iterator[Span]:
 
 def _said(line: str) -> Iterator[Span]:
     for match in re.finditer(_SAID, line):
-        is_password = re.fullmatch(f"(?i){PASSWORD_WORDS}|pwd|pin|验证码", match[1])
-        is_stated = is_password and not match[0].rstrip().endswith("to")
-        last_word = re.compile(
-            r"(?![a-z]+(?:ed|ing|ble|ly)\b)[!-~]{4,}(?:$|[.,] | and | but |[^ -~])|[^ -~，。]{1,8}\d{3}|\d{4,}\b"
-        ).match(line, match.end())
-        if _is_no_word(line, match.end()) or (is_stated and last_word):
-            yield from _secret_at(line, match.end(), Kind.PASSWORD if is_password else Kind.TOKEN)
+        name, start = match[1].lower(), match.end()
+        if name in ("pin", "验证码"):
+            yield from _secret_at(line, start, Kind.PIN)
+        elif not re.fullmatch(f"{PASSWORD_WORDS}|pwd", name):
+            if _is_no_word(line, start):
+                yield from _secret_at(line, start, Kind.TOKEN)
+        elif _is_no_word(line, start) or (not match[0].rstrip().endswith("to") and _ENDS_CLAUSE.match(line, start)):
+            yield from _secret_at(line, start, Kind.PASSWORD)
 
 
 def _directives(line: str) -> Iterator[Span]:

@@ -97,8 +97,6 @@ def _inserts(kind_of: KindOf, line: str) -> Iterator[Span]:
 def rules(kind_of: KindOf, custom: tuple[str, ...]) -> list[Rule]:
     stems = "|".join([SECRET_STEMS, PERSONAL_STEMS, "email", *map(re.escape, custom)])
     words = r'[\w "|│,;.()/#\t-]*'
-    heading = (
-        rf'^{words}(?i:{stems})(?:s|号码?|[ _]?(?i:number|no|hash|line)\d?|\d)?"?(?:(?: ?[|│,;\t]|  ){words}| ?)\r?$'
-    )
+    heading = rf'(?i:{stems})(?:s|号码?|[ _]?(?i:number|no|hash|line)\d?|\d)?"?(?:(?: ?[|│,;\t]|  ){words}| ?)\r?$'
     triggers = rf"{heading}|^-\[ RECORD|(?:{_NAME_AND_VALUE})"
     return [Rule(triggers, partial(_columns, kind_of), whole_text=True), Rule(_INSERT, partial(_inserts, kind_of))]

@@ -14,10 +14,7 @@ from skill_store.privacy.finding.values import looks_random
 _NEED_CONTEXT = ("AzureStorageKeyDetector", "BasicAuthDetector", "PrivateKeyDetector")
 """The first takes any SHA-512 for a key. The rules for URLs and key blocks say exactly where the others end."""
 _AWS_ID = r"\bA[BCKS3][A-Z0-9]{18}\b"
-_MIXED = r"[a-z][0-9]*[A-Z][A-Z0-9]|[A-Z][0-9]+[a-z]|[0-9][a-z][A-Z]"
-_TOKEN_LIKE = (
-    rf"{_AWS_ID}|\w[_.-][\w-]*(?:{_MIXED})[\w-]{{6}}|\b(?:[A-Z]{{2}}|eyJ)[A-Za-z0-9]{{16}}|[0-9a-f]{{16}}-us|xox.-"
-)
+_TOKEN_LIKE = rf"{_AWS_ID}|[_.-][A-Za-z0-9]{{20}}|\b(?:AC|AKC|SK|SG\.|eyJ)[\w-]{{10}}|-us\d|xox.-|sq0"
 _WORD = re.compile(r"[\w.-]{20,}={0,2}", re.ASCII)
 _PREFIXED = (
     r"\b(?:(?:[sr]k|gh[pousr]|github_pat|gl[a-z]{2,5}|xox[a-z]|xapp|hf|npm|pypi|whsec|shp[a-z]{2}|do[opr]_v1|gsk|xai)[-_]"
@@ -40,8 +37,8 @@ def _providers() -> list[re.Pattern[str]]:
 
 def _known_formats(line: str) -> Iterator[Span]:
     for word in _WORD.finditer(line):
-        # The library takes a tenth of a second to load, which ordinary words do not wait for.
-        if looks_random(word[0]) or re.search(_AWS_ID, word[0]):
+        # The library takes a tenth of a second to load, which ordinary words, hashes and UUIDs do not wait for.
+        if (looks_random(word[0]) and word[0].strip("0123456789abcdef-")) or re.search(_AWS_ID, word[0]):
             token = word[0].rstrip(".")
             for match in filter(None, (pattern.search(token[:2000]) for pattern in _providers())):
                 if not token[: match.start()][-1:].isalnum():  # by chance, inside an encoded file
