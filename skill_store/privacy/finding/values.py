@@ -30,7 +30,7 @@ _REFERENCE = re.compile(
             r"\$[A-Z_][A-Z_\d]*|\$[a-z_.]*(?:pass|pw|token|secret|key)[a-z_]*|\$\d|\$[{(].*|%\w+%",  # a variable
             r"SKILLWAY_SECRET_\w+|(?:self|this|os|config|settings|process|var|args|request)\.[A-Za-z_.]+|password",
             r"\{\{.*|\{\w*\}|%\(?\w*\)?s|<[^<>]*>|<[a-z]+|[xX]{3,}",  # a slot or a mask
-            r"""[A-Za-z_]+(?:\.[A-Za-z_]+)+[(\[](?:\D*|\d\d+\))|[A-Za-z_]+(?:\(\)|[(\[](?:["'].*)?)""",  # a call in code
+            r"""[A-Za-z_]+(?:\.[A-Za-z_]+)+[(\[](?:\D*|\d\d+\))|[A-Za-z_]+(?:\(\)|[(\[](?:["'].*)?)""",  # a call
             r"arn:.*|\w+://.*",  # where it is kept
         ]
     )
