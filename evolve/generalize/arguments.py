@@ -182,6 +182,9 @@ def _cover(templates: list[Template], whole: Frame) -> list[Template]:
         for other in sorted(templates, key=lambda each: -len(each.uses)):
             shared = len(uses(other) & uses(best))
             enough = shared >= len(best.uses) * (0.5 if other.frame is whole else RIVAL_SHARE) and shared >= MIN_CASES
+            # People who look at many rows may always look at the one that an earlier output names.
+            if other.frame is whole and len(other.expressions) >= len(best.expressions):
+                enough = enough or shared >= max(MIN_CASES, len(best.cases) / 2)
             if other.frame is not best.frame and enough and other.has_id == best.has_id:
                 rivals.setdefault(other.frame, other)
         chosen += (rival for rival in rivals.values() if rival not in chosen)

@@ -59,4 +59,4 @@ def find_suspects(index: Index, pointed: Mask) -> Suspects | None:
             break
         ways.append(best)
         found |= best.holds
-    return Suspects(" || ".join(way.text for way in ways), found) if ways else None
+    return Suspects(" || ".join(way.text for way in ways), found) if ways and found != layout.all else None

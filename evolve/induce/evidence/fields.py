@@ -112,16 +112,22 @@ def columns_in(output: Output, masker: Masker) -> list[Column]:
     name = output.expression
     plain: dict[str, dict[int, list[Any]]] = defaultdict(dict)
     nested: dict[tuple[str, ...], dict[int, list[Any]]] = defaultdict(dict)
+    lists: set[str] = set()
     for bit, value in output.values.items():
         for expression, held in direct(value, name) if not isinstance(value, str) or "\n" not in value.strip() else ():
             if not isinstance(held, list):
                 plain[expression][bit] = [held]
+            elif all(isinstance(member, str) for member in held):
+                plain[expression][bit] = held
+                lists.add(expression)
         for endings, held in (_in_text(value) if isinstance(value, str) else _anywhere(value)).items():
             nested[endings][bit] = held
     columns = [
         Column(output, expression, ".".join(re.findall(r"[^.\[\]\"]+", expression.removeprefix(name))) or name, values)
         for expression, values in sorted(plain.items())
+        if any(values.values())
     ]
+    columns = [replace(column, several=column.expression in lists) for column in columns]
     taken = {".".join(column.path.split(".")[-PATH_KEYS:]) for column in columns}
     named = Counter(ending for endings in nested for ending in endings)
     for endings, values in sorted(nested.items()):

@@ -109,7 +109,8 @@ def comparisons(columns: Sequence[Column], own: set[str]) -> Iterator[Evidence]:
             )
             apart = 0.2 * (one.output is not other.output)
             for sign, holds in {">=": reached, ">": passed}.items():
-                if holds and holds != known:
+                # To reach a limit that is nought says only that it is nought.
+                if holds != known and any(b for bit, _, b in pairs if holds >> bit & 1):
                     text = f"{used.expression} {sign} {limit.expression}"
                     yield _between(one, other, text, holds, known, roughness=apart + 0.01 * (sign == ">"))
 
