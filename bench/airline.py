@@ -12,21 +12,23 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from evolve.origins import Origins
-from evolve.phrases import Masker
-from evolve.pool import Pool
-from evolve.questions import find_inputs
-from evolve.vocabulary import Identifiers
-
-from evolve.generalize import generalize
-from evolve.prune import prune
+from evolve.generalize.reads import generalize
+from evolve.generalize.survey import Frame
+from evolve.prune import Lesson, Look, prune
+from evolve.symptoms import find_symptoms
 from replay.recorded import Recording
 from skill_store.cases.provenance import origins
 from skill_store.importers.case_file import strictly
-from skill_store.story.language import CallStep, renamed
 from skill_store.tools.actions import Action, Actions
 
 WRITING = ("book_", "cancel_", "update_", "send_", "transfer_")
+
+
+def _kept(lesson: Lesson, frames: list[Frame]) -> list[Look]:
+    """The looks that some template stands for."""
+    examples = (example for frame in frames for example in frame.examples.get(lesson, ()))
+    outputs = [example.scope[name] for example in examples for name in example.made]
+    return [look for look in (*lesson.looks.values(), *lesson.after_fix.values()) if look.output in outputs]
 
 
 def measure(path: Path) -> dict[str, Any]:
@@ -41,17 +43,11 @@ def measure(path: Path) -> dict[str, Any]:
             )
         }
     solved = [prune(Recording(case, actions)) for case in cases if case.runs[0].verdict == "correct"]
-    pool = Pool(solved, Identifiers(solved))
-    sources = generalize(pool, Origins(pool), Masker(pool.identifiers), find_inputs(pool))
-    templates = [source for source in sources if isinstance(source.step, CallStep)]
-    labels = {source.name: source.label for source in sources}
+    frames = [frame for symptom in find_symptoms(solved) for frame in generalize(symptom, symptom.lessons).frames]
     counts = Counter(
-        all=sum(len(list(case.calls())) for case in cases), rewarded=sum(sum(each.run_lengths) for each in solved)
-    )
-    counts["kept"] = sum(
-        any(s.used >> n & 1 and s.values[n] == made.output for s in templates)
-        for n, each in enumerate(solved)
-        for made in each.made
+        all=sum(len(list(case.calls())) for case in cases),
+        rewarded=sum(sum(lesson.run_lengths) for lesson in solved),
+        kept=sum(len(_kept(lesson, frames)) for lesson in solved),
     )
 
     def traced(name: str | None) -> str:
@@ -69,11 +65,7 @@ def measure(path: Path) -> dict[str, Any]:
             "of all calls": f"{1 - counts['kept'] / counts['all']:.1%}",
             "of rewarded runs' calls": f"{1 - counts['kept'] / counts['rewarded']:.1%}",
         },
-        "templates": sorted(
-            f"{each.tool}({renamed(each, labels).args})"
-            for each in (s.step for s in templates)
-            if isinstance(each, CallStep)
-        ),
+        "templates": sorted({str(read.calls[0]) for frame in frames for read in frame.reads}),
     }
 
 
