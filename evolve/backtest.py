@@ -20,6 +20,7 @@ from skill_store.concurrency.workers import ALONE, Workers
 from skill_store.settings import Settings
 from skill_store.story.dispatch import Dispatcher
 from skill_store.tools.actions import Actions
+from skill_store.tools.calls import Args
 from skill_store.workspace import Workspace
 
 
@@ -35,6 +36,13 @@ class Day:
     skills: int
     merged: tuple[str, ...]
     """On the night before."""
+
+
+class _TakenForReads(Actions):
+    """A backtest runs nothing live, so it need not wait for anyone to confirm a tool."""
+
+    def unconfirmed(self, tool: str, args: Args) -> bool:
+        return False
 
 
 def _still_of_use(cases: list[Recording], window: Window) -> list[Recording]:
@@ -62,6 +70,7 @@ def backtest(
 ) -> Iterator[Day]:
     """The cases come oldest first. It starts from an empty catalog, and runs a night each `every` days."""
     settings = settings.model_copy(update={"gate": settings.gate.model_copy(update={"hold_merges": False})})
+    actions = _TakenForReads(actions.by_tool.values())
     days = groupby(cases, lambda each: each.question.time.replace(hour=0, minute=0, second=0, microsecond=0))
     with tempfile.TemporaryDirectory() as folder:
         catalog, last, past = Workspace(Path(folder), "default").catalog, None, list[Recording]()
