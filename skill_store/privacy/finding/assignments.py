@@ -105,7 +105,7 @@ def rules(kind_of: KindOf, custom: tuple[str, ...]) -> list[Rule]:
     key = rf"""(?i:{KEY_STEMS}){AFTER_STEM}{_IS}\\*["']?[\w+/%:=.-]*[\w+/%]{{13}}"""
     return [
         Rule(rf"{name}{_IS}(?:[^\s<]|<\S*>\w)|_(?:KEY|SALT){_IS}|{key}", partial(_assignments, kind_of)),
-        Rule(rf"<[\w:.-]*(?i:{stems}|key)\w*[ >]", partial(_elements, kind_of), whole_text=True),
+        Rule(rf"</[\w:.-]*(?i:{stems}|key)\w*>", partial(_elements, kind_of), whole_text=True),
         Rule(
             rf"{_NAME}[\w./-]*(?:(?i:{stems})(?:_[A-Z0-9]+)?|_KEY)(?:[^\w./-]|$)",
             partial(_pairs, kind_of),

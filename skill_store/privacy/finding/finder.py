@@ -52,6 +52,10 @@ def _matches(pattern: Any, text: str) -> Iterator[Span]:
     return (Span(match.start(), match.end(), Kind.CUSTOM) for match in pattern.finditer(text) if match[0].strip())
 
 
+def _size(text: str) -> int:
+    return len(text) if text.isascii() else len(text.encode())
+
+
 def _options() -> Any:
     options = re2.Options()
     options.log_errors, options.never_capture, options.max_mem = False, True, 64 * 2**20
@@ -126,13 +130,12 @@ class Finder:
                 found.in_fields[id(holder), place] = text, spans
 
     def _scan(self, texts: list[str], found: Findings) -> None:
-        encoded = [text.encode() for text in texts]
-        joined, place = b"\n".join(encoded), 0
+        joined, place = "\n".join(texts).encode(), 0
         ends: list[int] = []
         by_line: dict[str, dict[str, tuple[Span, ...]]] = defaultdict(dict)
         wider: dict[str, set[int]] = defaultdict(set)
         while place < len(joined) and (hit := self._any_trigger.search(joined, place)):
-            ends = ends or list(accumulate(len(each) + 1 for each in encoded))
+            ends = ends or list(accumulate(_size(text) + 1 for text in texts))
             last = hit.end() - 1 - (joined[hit.end() - 1] == ord("\n"))
             start, place = joined.rfind(b"\n", 0, last) + 1, joined.find(b"\n", last) + 1 or len(joined) + 1
             text, line = texts[bisect_right(ends, start)], joined[start : place - 1]

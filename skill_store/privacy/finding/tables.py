@@ -31,8 +31,10 @@ def _cells(line: str, separator: str) -> list[Cell]:
 
 
 def _heading(line: str) -> tuple[str, list[Cell]] | None:
+    if ":" in line or len(line) > 2000:
+        return None
     separator = next((mark for mark in _CELLS if mark in line.strip()), "|")
-    cells = _cells(line, separator) if len(line) < 2000 else []
+    cells = _cells(line, separator)
     return (separator, cells) if cells and all(_HEADING.fullmatch(text) for _, text in cells) else None
 
 

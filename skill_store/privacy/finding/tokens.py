@@ -38,7 +38,7 @@ def _providers() -> list[re.Pattern[str]]:
 def _known_formats(line: str) -> Iterator[Span]:
     for word in _WORD.finditer(line):
         # The library takes a tenth of a second to load, which ordinary words, hashes and UUIDs do not wait for.
-        if (looks_random(word[0]) and word[0].strip("0123456789abcdef-")) or re.search(_AWS_ID, word[0]):
+        if (looks_random(word[0]) and not word[0].islower()) or re.search(rf"{_AWS_ID}|-us\d|^sq0", word[0]):
             token = word[0].rstrip(".")
             for match in filter(None, (pattern.search(token[:2000]) for pattern in _providers())):
                 if not token[: match.start()][-1:].isalnum():  # by chance, inside an encoded file
