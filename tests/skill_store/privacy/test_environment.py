@@ -149,7 +149,7 @@ def test_a_skill_merged_with_a_secret_still_answers_and_is_exported_without_it(t
     cli("gate", written(tmp_path, skill_text(story_with(VARIABLE))), "--as-of", AS_OF, "--merge")
     catalog, old = workspace.catalog, skill(re.sub(r"\bdetail\b(?!,)", "walnut_dev_admin", story_with(SECRET)))
     version = catalog.version(old.name)
-    records = {branch.key: Record(agree=30) for branch in old.story.branches.values()}
+    records = {branch.key: Record.vouched_for(30) for branch in old.story.branches.values()}
     catalog.merge(
         replace(old, records=records), version.model_copy(update={"digest": old.digest, "parent": version.digest})
     )
