@@ -173,7 +173,9 @@ def test_a_trigger_with_any_of(steps, end):
 def test_equal_findings_count_once_and_the_proved_branch_answers():
     one = skill("steps:\n- out: {read: look}\n- if: out.a\n  find: {cause: c}\n- if: out.b\n  find: {cause: c}")
     second = list(one.story.branches.values())[1]
-    said = case(call("look", {"a": True, "b": True})).replay(Dispatcher([replace(one, records={second.key: Record()})]))
+    said = case(call("look", {"a": True, "b": True})).replay(
+        Dispatcher([replace(one, records={second.key: Record.vouched_for()})])
+    )
     assert (len(said.attempt.findings), said.conclusion, said.also) == (1, {"cause": "c"}, [])
 
 

@@ -9,6 +9,7 @@ from playwright.sync_api import expect, sync_playwright
 from agent.agent import Agent
 from evolve.job import evolve
 from skill_store import Skillway
+from skill_store.tools.actions import Action, register
 from skillway.sandbox.history import question
 from skillway.sandbox.tools import READS
 from tests.billing import billing_history
@@ -45,6 +46,8 @@ def browse(site):
 
 def test_a_reviewer_approves_a_draft_and_a_second_gets_a_conflict(workspace, browse):
     store(workspace, billing_history())
+    tools = {step["tool"] for step in billing_history(1)[0]["runs"][0]["steps"]}
+    register(workspace.actions_file, [Action(tool=tool, effect="read") for tool in sorted(tools)])
     evolve(configure(workspace, gate={"hold_merges": True}), END)
     first, second = browse(), browse()
     assert "token" not in first.url
@@ -110,6 +113,8 @@ def test_a_paused_call_is_approved_from_the_inbox(shop, server, browse):
         if (done := [s["step"] for s in steps_in(prompt) if "output" in s])
         else calls("reset_feed", user_id="u-10000")
     )
+    for skill in shop.catalog.running():  # so that the question goes straight to ATV
+        shop.catalog.disable(skill.name, True, "tester", "")
     with Agent(configure(shop, model=server.model)) as agent:
         paused = agent.ask("Reset this feed")
     page = browse()
