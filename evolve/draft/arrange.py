@@ -67,7 +67,7 @@ def _covered(rules: Iterable[Rule]) -> int:
 def sections(rules: Sequence[Rule]) -> list[Section]:
     """Those that settle the most cases come first. Sweeps come late, and that nothing is wrong comes last."""
     grouped: dict[object, Section] = defaultdict(list)
-    for rule in sorted(rules, key=lambda rule: (rule.cause, rule.logic)):
+    for rule in sorted(rules, key=lambda rule: (rule.cause, sorted(rule.conditions))):
         grouped[rule.index, rule.suspects, rule.sweeps, rule.all_clear, _opening_reads(rule)].append(rule)
     return sorted(grouped.values(), key=lambda own: (own[0].all_clear, own[0].sweeps, -_covered(own), own[0].cause))
 

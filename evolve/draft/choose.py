@@ -1,7 +1,7 @@
 """Choosing each cause's rules from among those that the turns learned."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from evolve.induce import scoring
 from evolve.induce.rule import Rule
@@ -16,12 +16,18 @@ def _fit(rules: Sequence[Rule]) -> float:
         right.update(rule.index.layout.lessons(rule.holds & rule.ending.right))
         wrong.update(rule.index.layout.lessons(rule.holds & ~rule.ending.right))
     cost = sum(ground.cost for rule in rules for ground in rule.grounds) / sum(len(rule.grounds) for rule in rules)
+    checked = any(rule.is_checked for rule in rules)
+    return len(right) - scoring.WRONG * len(wrong) - cost - (len(rules) - 1) + scoring.CHECKED * checked
+
+
+def _stands_for(chosen: Rule, learned: Rule) -> bool:
+    """Whether the cases held out from `learned` can prove `chosen`.
+
+    They can if it is the same rule, or one with further conditions that save it from none of the other's mistakes.
+    """
     return (
-        len(right)
-        - scoring.WRONG * len(wrong)
-        - cost
-        - (len(rules) - 1)
-        + scoring.CHECKED * any(rule.is_checked for rule in rules)
+        chosen.narrows(learned)
+        and not learned.holds & ~learned.ending.right & ~chosen.holds & ~chosen.index.layout.after_fix
     )
 
 
@@ -36,14 +42,15 @@ def choose_rules(by_turn: Mapping[int, Sequence[Rule]]) -> list[Rule]:
         for rule in (rule for rule in rules if rule.right(rule.index.layout.all) > 1):
             options[rule.cause][turn].append(rule)
 
-    def times_learned(rules: Sequence[Rule], others: Collection[Sequence[Rule]]) -> int:
-        return sum(rules[0].logic in (rule.logic for rule in other) for other in others)
+    def merit(rules: Sequence[Rule]) -> float:
+        alike = sum(any(_stands_for(rules[0], rule) for rule in own) for own in options[rules[0].cause].values())
+        return round(_fit(rules) + scoring.STABLE * alike, 6)
 
-    return [
-        rule
-        for _, learned in sorted(options.items())
-        for rule in max(
-            learned.values(),
-            key=lambda rules: round(_fit(rules) + scoring.STABLE * times_learned(rules, learned.values()), 6),
-        )
-    ]
+    return [rule for _, learned in sorted(options.items()) for rule in max(learned.values(), key=merit)]
+
+
+def for_proof(learned: Sequence[Rule], chosen: Sequence[Rule]) -> list[Rule]:
+    """One turn's rules for the chosen causes, each in its chosen form where that turn's cases can prove that."""
+    causes = {rule.cause for rule in chosen}
+    own = (rule for rule in learned if rule.cause in causes)
+    return list(dict.fromkeys(next((each for each in chosen if _stands_for(each, rule)), rule) for rule in own))

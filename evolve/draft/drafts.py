@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from evolve.draft.arrange import Arranger, sections
-from evolve.draft.choose import choose_rules
+from evolve.draft.choose import choose_rules, for_proof
 from evolve.draft.lineage import lineage
 from evolve.draft.naming import description
 from evolve.generalize.survey import Survey
@@ -62,10 +62,7 @@ def draft(name: str, symptom: Symptom, survey: Survey, by_turn: Mapping[int, Seq
     drafts = []
     parts = parted(chosen) if (chosen := choose_rules(by_turn)) else []
     for number, rules in enumerate(parts, 1):
-        own_name, causes = name if number == 1 else f"{name}-part-{number}", {rule.cause for rule in rules}
-        turns = {
-            turn: written(own_name, [rule for rule in learned if rule.cause in causes])
-            for turn, learned in by_turn.items()
-        }
+        own_name = name if number == 1 else f"{name}-part-{number}"
+        turns = {turn: written(own_name, for_proof(learned, rules)) for turn, learned in by_turn.items()}
         drafts.append(Draft(skill := written(own_name, rules), turns, _lineage(skill, symptom)))
     return drafts

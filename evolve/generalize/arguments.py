@@ -142,6 +142,13 @@ def _holds_no_stray_id(template: Template, forms: Counter[str]) -> bool:
     )
 
 
+def _has_number_of_one_row(template: Template, calls_of_tool: int) -> bool:
+    """A number that went with only one or two of many rows, as a port does, belongs to them and is no constant."""
+    if not template.frame.row or not any(type(held) is int for held in template.call.args.values()):
+        return False
+    return len({str(look.call) for _, look in template.uses}) <= min(2, calls_of_tool / 3)
+
+
 def _indirection(template: Template) -> tuple[int, int, int, str]:
     """Of two templates for the same calls, the one with no needless variable and the shorter way there is better."""
     found = template.expressions
@@ -152,9 +159,11 @@ def find_templates(survey: Survey) -> list[Template]:
     """The fewest templates that stand for the calls that recur."""
     found: dict[Hashable, Template] = {}
     forms: Counter[str] = Counter()
+    distinct: dict[str, set[str]] = defaultdict(set)
     for lesson in survey.teaching:
         for look in (*lesson.looks.values(), *lesson.after_fix.values()):
             forms[_form(look.call)] += 1
+            distinct[look.call.tool].add(str(look.call))
             for identity, pair in {
                 _identity(survey, *pair): pair for pair in _templates_of(survey, lesson, look)
             }.items():
@@ -162,7 +171,8 @@ def find_templates(survey: Survey) -> list[Template]:
     usual = [each for each in found.values() if len(each.cases) >= MIN_CASES and _holds_no_stray_id(each, forms)]
     by_tool: dict[str, list[Template]] = defaultdict(list)
     for template in sorted(usual, key=_indirection):
-        by_tool[template.call.tool].append(template)
+        if not _has_number_of_one_row(template, len(distinct[template.call.tool])):
+            by_tool[template.call.tool].append(template)
     return [template for own in by_tool.values() for template in _cover(own, survey.whole)]
 
 

@@ -34,7 +34,7 @@ def with_check(rule: Rule, study: Study) -> Rule:
         ground
         for ground in shared_by_all(rule, study)
         if _is_check(ground, study) and recorded(ground) >= 2 and not rule.having(ground).sweeps
-        if scoring.is_fit_to_check(ground.evidence, ground.cost, rule.cause, recorded(ground))
+        if scoring.is_fit_to_check(ground.cost, ground.normal_share, recorded(ground))
     ]
     if not (best := max(options, key=lambda ground: round(merit(ground), 6), default=None)):
         return rule
@@ -56,6 +56,8 @@ def with_sign(rule: Rule, study: Study) -> Rule:
     if any(map(study.is_sign, rule.grounds)) and not rule.sweeps:
         return rule
     for ground in study.candidates(study.layout.firsts(covered), MOST):
+        if rule.suspects and ground.evidence.on_row and not rule.suspects.rows & ~ground.evidence.holds:
+            continue  # the choice of rows says so already
         before_any_call = not rule.sweeps or all(read.frame is not rule.index.frame for read in ground.evidence.reads)
         if study.is_sign(ground) and before_any_call and ground.contrasted and ground.cost <= scoring.PLAIN_SIGN:
             if study.layout.cases(ground.evidence.holds & covered) >= MOST * study.layout.cases(covered):

@@ -1,6 +1,7 @@
 """A conclusion as a template: each field is traced to the subject, the row or an output, or is the same every time."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import islice, product
 from typing import Any
@@ -10,6 +11,7 @@ from evolve.generalize.origins import Origin, origins_in, places_in
 from evolve.generalize.survey import Example, Read
 from evolve.induce.index import Index
 from evolve.induce.layout import Mask, mask_of, members
+from evolve.prune import Lesson
 from skill_store.cases.model import Conclusion, agrees
 from skill_store.story.expressions import Unknown, expressions_in, fill, literal, variables
 from skill_store.text.words import TOKEN, looks_like_id, words
@@ -28,11 +30,21 @@ class Ending:
     """Whether what it concerns is spelled out, and so may be an accident of which thing broke in the past."""
 
 
+def _kinds(lessons: Iterable[Lesson]) -> set[str]:
+    """The words that open several different values, as `node` does `node/a` and `node/b`. They are never variables."""
+    values = {
+        str(held) for lesson in lessons for truth in lesson.truths for name, held in truth.items() if name != "cause"
+    }
+    openings = Counter(tokens[0] for tokens in map(TOKEN.findall, values) if len(tokens) > 1)
+    return {word for word, count in openings.items() if count > 1 and word.isalpha()}
+
+
 class Endings:
     def __init__(self, index: Index) -> None:
         self._index, self._survey = index, index.survey
         self._traced: dict[tuple[int, str], list[dict[str, Any]]] = {}
         self._tried: dict[str, Ending] = {}
+        self._kinds = _kinds(index.survey.teaching)
 
     def _trace(self, example: Example, value: Any) -> list[Origin]:
         survey, frame = self._survey, self._index.frame
@@ -42,6 +54,8 @@ class Endings:
             Origin(place, survey.whole) for name in given for place in places_in(str(value), case.scope[name], name)
         ]:
             return found
+        if str(value) in self._kinds:
+            return []
         echoing = {read.name for read in frame.reads if value in read.calls[0].args.values()}
         return list(origins_in(value, example, frame, example.made - echoing))
 

@@ -29,6 +29,7 @@ class Index:
         """Where someone chose to make each read."""
         self.logs: dict[Read, Log] = {}
         self.columns: list[Column] = []
+        self.relations: list[Evidence] = []
         self._offers: list[tuple[frozenset[Read], Offer]] = []
         self._recorded: dict[frozenset[Read], Mask] = {}
         self._lifted: dict[Mask, Mask] = {}
@@ -95,9 +96,9 @@ class Index:
         if not output.values:
             return
         self._outputs.append(output)
-        phrases = Phrases(output, self._masker, self._subject_outside(output))
-        offers: list[Offer] = [phrases, Fixed(list(phrases.fractions()))] if output.reads else []
         is_dated = any(log.recent is output for log in self.logs.values())
+        phrases = Phrases(output, self._masker, self._subject_outside(output), is_dated)
+        offers: list[Offer] = [phrases, Fixed(list(phrases.fractions()))] if output.reads else []
         columns = [] if is_dated else [each for each in columns_in(output, self._masker) if len(each.values) > 1]
         totals = [] if is_dated else list(totals_in(output, columns))
         is_text = any(isinstance(value, str) and "\n" in value.strip() for value in output.values.values())
@@ -121,10 +122,11 @@ class Index:
             *relations.dates(columns, times),
         ]
         if self.frame.row and (key := self.key):
-            found += fellows.mentions(self.layout, key, [each for each in outputs if not each.on_row], [], columns)
+            found += fellows.rests_on_no_other(self.layout, key, [each for each in outputs if not each.on_row], columns)
         for each in found:
             if isinstance(each, Evidence):
                 self._add(each.reads, [Fixed([each])])
+                self.relations.append(each)
             else:
                 self._add(each.output.reads, [each])
 

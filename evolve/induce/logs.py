@@ -47,4 +47,4 @@ def as_log(output: Output, layout: Layout, masker: Masker) -> Log:
     latest = sorted(min(own) for own in unusual if own) or sorted(min(own.values()) for own in ages if own)
     usual_age, spans = latest[int(MOST * (len(latest) - 1))] if latest else 0, list(SPANS)
     place = next((n for n, span in enumerate(spans[:-1]) if SPANS[span] >= usual_age), len(spans) - 2)
-    return Log(_within(output, layout, spans[place + 1]), _within(output, layout, spans[place]))
+    return Log(_within(output, layout, spans[min(place + 2, len(spans) - 1)]), _within(output, layout, spans[place]))

@@ -22,6 +22,8 @@ class Weighed:
     """Whether it is a normal value, which can narrow a rule and never start one."""
     contrasted: bool
     """Whether some other example is known not to show it."""
+    normal_share: float = 0
+    """Of the normal examples in which it is known, the share that show it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,14 +64,25 @@ class Rule:
         return bool(self.index.frame.row) and not chosen and any(read.frame is self.index.frame for read in self.reads)
 
     @property
+    def swept_rows(self) -> float:
+        """In the usual case."""
+        layout = self.index.layout
+        return layout.all.bit_count() / len(layout.of_lesson) if self.sweeps else 0
+
+    @property
     def is_checked(self) -> bool:
         return any(not self.checks.isdisjoint(ground.evidence.reads) for ground in self.grounds)
 
     @cached_property
-    def logic(self) -> str:
-        """The same for two turns that learned the same rule."""
-        conditions = sorted(ground.evidence.text for ground in self.grounds)
-        return repr((self.ending.fields, self.index.frame.rows, bool(self.suspects), conditions, self.probe))
+    def conditions(self) -> frozenset[str]:
+        """With its choice of rows."""
+        chosen = self.suspects.text if self.suspects else ""
+        return frozenset(ground.evidence.text for ground in self.grounds) | {self.probe, chosen} - {""}
+
+    def narrows(self, other: "Rule") -> bool:
+        """Whether it is the other, or the other with further conditions."""
+        alike = self.index is other.index and self.ending.fields == other.ending.fields
+        return alike and self.conditions >= other.conditions
 
     @property
     def possible(self) -> Mask:

@@ -20,6 +20,8 @@ ECHO = 0.7
 """On the cost of evidence that repeats its own query."""
 USUAL = 1.5
 """On the cost, times the share of normal examples that show it too."""
+ELSEWHERE = 0.6
+"""On the cost of evidence about the whole case, in a rule that blames one row."""
 EXCLUSION = 0.6
 """The cost of asking that another cause's sign be absent."""
 NORMAL_SHARE = 0.5
@@ -28,6 +30,9 @@ TELLING = 0.75
 """Evidence this cheap is kept even where history is separated without it. It is what turns a look-alike away."""
 PLAIN_SIGN = 1.3
 """Evidence any dearer is not taken as the sign of a rule that history does not need one for."""
+FAINT = 1.8
+RARE = 0.02
+"""A check that is not telling may cost up to FAINT, if no more than this share of normal examples show it."""
 LEAST_COST = 0.1
 
 WRONG = 2.5
@@ -36,8 +41,8 @@ ACCIDENT_CASES = 10
 """Costs double with each this many cases of a cause, since among more cases more can share an accident."""
 READ = 0.2
 """For each read that a rule needs."""
-SWEEP = 1.5
-"""For making a read for every row of a listing, with no sign to choose among them."""
+SWEEP = 0.13
+"""For each row of a listing that a read is made for, with no sign to choose among them."""
 WITHOUT_SIGN = 0.85
 """What a right case is worth to a rule that has no telling sign before its check."""
 ONE_THING = 0.5
@@ -79,15 +84,15 @@ def is_normal(evidence: Evidence, normal_share: float) -> bool:
     return normal_share > NORMAL_SHARE or (evidence.kind == "value" and is_reassuring(evidence.words))
 
 
-def is_fit_to_check(evidence: Evidence, cost: float, cause: str, cases: int) -> bool:
+def is_fit_to_check(cost: float, normal_share: float, cases: int) -> bool:
     """Of the many things that a few outputs share, some one is bound to differ from normal by chance."""
-    return cost <= TELLING or (cost <= PLAIN_SIGN + 0.5 and cases >= 3)
+    return cost <= TELLING or (cost <= FAINT and normal_share <= RARE and cases >= 3)
 
 
 def caution(cases_of_cause: int) -> float:
     return 1 + (cases_of_cause - 1) / ACCIDENT_CASES
 
 
-def score(right: float, wrong: int, evidence_cost: float, reads: int, sweeps: bool, cases_of_cause: int) -> float:
+def score(right: float, wrong: int, evidence_cost: float, reads: int, swept_rows: float, cases_of_cause: int) -> float:
     """What a rule is worth. One that is worth nothing is not learned."""
-    return right - WRONG * wrong - caution(cases_of_cause) * (evidence_cost + READ * reads) - SWEEP * sweeps
+    return right - WRONG * wrong - caution(cases_of_cause) * (evidence_cost + READ * reads) - SWEEP * swept_rows

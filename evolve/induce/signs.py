@@ -23,7 +23,7 @@ def worth(rule: Rule, study: Study, wanted: Mask) -> float:
     seen_first = any(study.is_sign(ground) and ground.cost <= scoring.TELLING for ground in rule.grounds)
     right = rule.right(wanted) * (1 if seen_first else scoring.WITHOUT_SIGN)
     return round(
-        scoring.score(right, rule.wrong(study.teaching), cost, len(rule.reads), rule.sweeps, len(study.lessons)), 6
+        scoring.score(right, rule.wrong(study.teaching), cost, len(rule.reads), rule.swept_rows, len(study.lessons)), 6
     )
 
 
@@ -36,8 +36,7 @@ def _has_a_sign(rule: Rule, study: Study) -> bool:
     abnormal = [ground.evidence for ground in rule.grounds if not ground.normal and ground.evidence.reads]
     frame = rule.index.frame
     of_row = (each.on_row or any(read.frame is frame for read in each.reads) for each in abnormal)
-    rows_per_case = rule.index.layout.all.bit_count() / len(rule.index.layout.of_lesson)
-    if rule.sweeps and rows_per_case > MAX_SWEPT_ROWS:
+    if rule.swept_rows > MAX_SWEPT_ROWS:
         return False
     return bool(abnormal) and (not frame.row or bool(rule.suspects) or any(of_row))
 
@@ -96,7 +95,12 @@ def shared_by_all(rule: Rule, study: Study) -> list[Weighed]:
     """The abnormal evidence that every case of the rule shows, wherever it was recorded."""
     covered = study.layout.firsts(rule.holds & rule.ending.right & study.teaching)
     said = {ground.evidence.about for ground in rule.grounds}
-    return [each for each in study.candidates(covered, 1) if not each.normal and each.evidence.about not in said]
+    return [
+        each
+        for each in study.candidates(covered, 1)
+        if not each.normal and each.evidence.about not in said
+        if not covered & study.index.recorded(each.evidence.reads) & ~each.evidence.holds
+    ]
 
 
 def stated_fully(rule: Rule, study: Study) -> Rule:

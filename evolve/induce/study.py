@@ -11,6 +11,7 @@ from evolve.induce.index import Index
 from evolve.induce.layout import Mask
 from evolve.induce.rule import Rule, Weighed
 from evolve.prune import Lesson
+from skill_store.story.expressions import rename
 
 
 class Study:
@@ -70,15 +71,20 @@ class Study:
         share = (evidence.holds & normal).bit_count() / max(1, normal.bit_count())
         contrasted = bool(evidence.known & ~evidence.holds & self.seen)
         return Weighed(
-            evidence, scoring.cost(evidence, self.cause, share), scoring.is_normal(evidence, share), contrasted
+            evidence, scoring.cost(evidence, self.cause, share), scoring.is_normal(evidence, share), contrasted, share
         )
 
     def _offered(self, examples: Mask, share: float) -> Iterator[Weighed]:
         wanted = Wanted(self.cause, examples, self.seen, share)
         yield from map(self.weighed, self.index.evidence(wanted, self.looked_at))
+        # Two things that the cause's name says should agree are worth a look, though few people happened to take it.
+        for relation in self.index.relations:
+            if not relation.reads <= self.looked_at and scoring.named_words(relation, self.cause):
+                if wanted.served_by(relation.holds, relation.known):
+                    yield self.weighed(relation)
         if self.whole:
             for each in self.whole.candidates(self.whole.layout.of(self.layout.lessons(examples)), share):
-                yield Weighed(self.index.lifted(each.evidence), each.cost, each.normal, each.contrasted)
+                yield replace(each, evidence=self.index.lifted(each.evidence), cost=each.cost + scoring.ELSEWHERE)
 
     def candidates(self, examples: Mask, share: float = 1 / 3) -> list[Weighed]:
         """The evidence that holds in this share of the examples, cheapest first.
@@ -94,8 +100,21 @@ class Study:
 
     def exclusions(self) -> Iterator[Weighed]:
         """That the sign of another cause is not there. It narrows a rule, and never starts one."""
-        for rule in (rule for rule in self.rivals if rule.index is self.index):
+        for rule in self.rivals:
             for evidence in (ground.evidence for ground in rule.grounds if not ground.normal):
-                if evidence.reads <= self.looked_at:
-                    absent = replace(evidence, text=evidence.negation, holds=evidence.known & ~evidence.holds, words="")
+                if evidence.reads <= self.looked_at and (absent := self._absence(evidence, rule.index)):
                     yield Weighed(absent, scoring.EXCLUSION, normal=True, contrasted=True)
+
+    def _absence(self, sign: Evidence, theirs: Index) -> Evidence | None:
+        """Of a sign in another listing: that no row there shows it."""
+        absent = replace(sign, text=sign.negation, holds=sign.known & ~sign.holds, words="")
+        if theirs is self.index:
+            return absent
+        if theirs.frame.row and sign.on_row:
+            whole = (self.whole or self).layout
+            known, shown = (whole.of(theirs.layout.lessons(mask)) for mask in (sign.known, sign.holds))
+            text = f"!{theirs.frame.rows}.exists(other, {rename(sign.text, {theirs.frame.row: 'other'})})"
+            absent = replace(absent, text=text, holds=known & ~shown, known=known, on_row=False, opposite="")
+        elif theirs.frame.row:
+            return None
+        return self.index.lifted(absent) if self.whole else absent

@@ -1,7 +1,6 @@
 """A piece of evidence: a condition, and the examples in which it holds."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any, Literal, Protocol
@@ -103,15 +102,3 @@ def value_of(expression: str, text: str) -> Any:
         return parse(expression).evaluate({"x": text, "time": now()})
     except Unknown:
         return None
-
-
-def tried(
-    text: str, kind: Kind, scopes: Mapping[int, Mapping[str, Any]], reads: frozenset[Read], words: str
-) -> Evidence:
-    """Evidence that no index offers, evaluated on each example."""
-    condition, holds, known = parse(text), 0, 0
-    for bit, scope in scopes.items():
-        with suppress(Unknown, KeyError):
-            holds |= (condition.evaluate(scope) is True) << bit
-            known |= 1 << bit
-    return Evidence(text, kind, holds, known, reads, words, text)

@@ -1,11 +1,12 @@
-"""Evidence about a row among its fellows: it has the greatest reading, rests on no other, or is listed elsewhere."""
+"""Evidence about a row among its fellows: it has the greatest reading, or it rests on no other."""
 
 from collections.abc import Iterator, Sequence
 
-from evolve.induce.evidence.base import Evidence, Offer, Output, tried
+from evolve.induce.evidence.base import Evidence, Offer, Output
 from evolve.induce.evidence.fields import Column
 from evolve.induce.evidence.thresholds import Measure
 from evolve.induce.layout import Layout, mask_of, members
+from skill_store.story import views
 from skill_store.story.expressions import rename
 
 
@@ -37,22 +38,22 @@ def greatest(layout: Layout, offers: Sequence[Offer]) -> Iterator[Evidence]:
             )
 
 
-def mentions(
-    layout: Layout, key: Column, own: Sequence[Output], others: Sequence[Output], columns: Sequence[Column]
+def rests_on_no_other(
+    layout: Layout, key: Column, outputs: Sequence[Output], columns: Sequence[Column]
 ) -> Iterator[Evidence]:
-    """`key` names the row. `own` are the reads made for it, and `others` those of the whole case."""
+    """That a read made for the row names none of its fellows. `key` names a row."""
     frame = layout.frame
-    assert frame.row and frame.listing
-    scopes = {bit: example.scope for bit, example in layout.examples.items()}
+    assert frame.row
     theirs = rename(key.expression, {frame.row: "other"})
-    lists = [(column.expression, column.output) for column in columns if column.several and column.output in own]
-    for expression, output in (*((each.expression, each) for each in own), *lists):
-        text = f"!{frame.rows}.exists(other, other != {frame.row} && says({expression}, {theirs}))"
-        if len(output.values) < 2000:
-            yield tried(text, "value", {bit: scopes[bit] for bit in output.values}, output.reads, "depends")
-    for output in others:
-        if frame.listing not in output.reads:
-            text = f"says({output.expression}, {key.expression})"
-            found = tried(text, "value", scopes, output.reads | key.output.reads, "")
-            if 0 < found.holds.bit_count() < found.known.bit_count():
-                yield found
+
+    def names_a_fellow(bit: int, value: object) -> bool:
+        fellows, text = layout.of_lesson[layout.examples[bit].lesson] & key.known & ~(1 << bit), views.text_of(value)
+        names = (key.values[other][0] for other in members(fellows))
+        return any(name in text and views.says(value, name) for name in names)
+
+    lists = [(each.expression, each.values, each.output) for each in columns if each.several and each.output in outputs]
+    for expression, values, output in (*((each.expression, each.values, each) for each in outputs), *lists):
+        if naming := mask_of(bit for bit, value in values.items() if names_a_fellow(bit, value)):
+            text = f"!{frame.rows}.exists(other, other != {frame.row} && says({expression}, {theirs}))"
+            known = mask_of(values)
+            yield Evidence(text, "value", known & ~naming, known, output.reads, "depends", text)

@@ -23,6 +23,9 @@ MAX_CODES = 8
 """A number that takes no more values than this, such as an exit status, may be a code and not an amount."""
 CODE = 0.3
 """The roughness of taking a number for a code."""
+PAST_EVENT = 0.3
+"""The roughness of quoting a dated line, of any age, from an output that also says how things stand now."""
+_CLOCK_TIME = re.compile(r"\d\d:\d\d:\d\d")
 _FRACTION = re.compile(r"([^\W\d][\w.-]*:) ?(\d[\d.]*[A-Za-z]*/\d[\d.]*[A-Za-z]*)(?![\w/])")
 
 
@@ -41,7 +44,9 @@ def lines_of(value: Any) -> list[str]:
 class Phrases:
     """One output's phrases, in classes by the examples that they occur in."""
 
-    def __init__(self, output: Output, masker: Masker, subject: tuple[str, Mapping[int, str]] | None = None) -> None:
+    def __init__(
+        self, output: Output, masker: Masker, subject: tuple[str, Mapping[int, str]] | None, is_log: bool
+    ) -> None:
         """With a `subject`, its name and its value in each example, a phrase may say that a line is about it."""
         self.output, self._subject = output, subject[0] if subject else ""
         lines: dict[str, Mask] = defaultdict(int)
@@ -56,6 +61,7 @@ class Phrases:
         self.wordings: dict[str, Mask] = defaultdict(int)
         for line, mask in lines.items():
             self.wordings[masker(line)[0]] |= mask
+        self._dated = {masker(line)[0] for line in lines if not is_log and _CLOCK_TIME.search(line[:30])}
         self._classes: dict[Mask, list[Evidence]] = {}
         self._phrases: dict[Mask, list[tuple[str, float, str]]] = defaultdict(list)
         for phrase, (mask, roughness, wording) in self._index().items():
@@ -71,6 +77,7 @@ class Phrases:
         found: dict[str, tuple[Mask, float, str]] = {}
         for segment, (mask, wording) in segments.items():
             for phrase, roughness in phrases_in(segment):
+                roughness += PAST_EVENT * (wording in self._dated)
                 before, smoothest, line = found.get(phrase, (0, roughness, wording))
                 found[phrase] = (
                     (before | mask, roughness, wording) if roughness < smoothest else (before | mask, smoothest, line)

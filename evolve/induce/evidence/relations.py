@@ -21,6 +21,8 @@ USUALLY = 0.6
 """Two fields should agree if they do in this share of the examples that have both."""
 FEW_NUMBERS = 24
 """Among more numbers than this, only those that are named alike are compared."""
+SAME = 0.4
+"""The roughness of saying that two fields agree, which is seldom what is wrong."""
 UNRELATED = 0.3
 """The roughness of comparing two fields whose names have nothing in common."""
 
@@ -85,10 +87,10 @@ def agreements(columns: Sequence[Column], own: set[str]) -> Iterator[Evidence]:
                 yield _between(one, other, _differs(one, other), differ, known, roughness=share + 0.1 * other.several)
             if 1 - USUALLY < share < 1 and not one.several:
                 text = f"{one.expression} {'in' if other.several else '=='} {other.expression}"
-                yield _between(one, other, text, known & ~differ, known)
+                yield _between(one, other, text, known & ~differ, known, roughness=SAME)
             elif 0 < share < 1 and not one.several and other.several:
                 yield _between(
-                    one, other, f"{one.expression} in {other.expression}", known & ~differ, known, roughness=0.3
+                    one, other, f"{one.expression} in {other.expression}", known & ~differ, known, roughness=SAME
                 )
 
 

@@ -22,10 +22,13 @@ from skill_store.story.language import (
     StopIfFound,
     Story,
     Value,
+    walk,
 )
 from skill_store.story.steps import AT_MOST
 
 WIDTH = 120
+MANY_BRANCHES = 20
+"""A Story with more has each simple branch on one line, so that one skill can hold all of a symptom's causes."""
 # Hosts that load a skill run backticks after `!`, and expand $1 and $ARGUMENTS. Backticks could also end the block.
 _HAZARD = re.compile(r"`|\$(?=\d|ARGUMENTS|\{CLAUDE)")
 _PLAIN_IN_FLOW = re.compile(r"(?:[^\W\d]|\$)[\w$./ -]*(?<! )")
@@ -61,10 +64,10 @@ def _field(key: str, value: Any) -> str:
     return f"{key}: {_scalar(value, _PLAIN_IN_BLOCK) if isinstance(value, str) else _flow(value)}"
 
 
-def _named(name: str, **fields: Any) -> list[str]:
+def _named(name: str, tight: bool, /, **fields: Any) -> list[str]:
     fields = {key: held for key, held in fields.items() if held}
     line = _field(name, fields)
-    if len(line) < WIDTH - 20 and "'" not in line and '"' not in line:
+    if tight or (len(line) < WIDTH - 20 and "'" not in line and '"' not in line):
         return [line]
     return [f"{name}:", *(f"  {_field(key, held)}" for key, held in fields.items())]
 
@@ -74,7 +77,7 @@ def _call(step: CallStep) -> list[str]:
     kind = "read" if isinstance(step, Read) else "call"
     fields = {kind: step.tool, "args": step.args, "or_args": step.or_args}
     if kind == "call" and not step.alternatives:
-        return _named(step.name, **fields)
+        return _named(step.name, False, **fields)
     first = _field(step.name, {key: held for key, held in fields.items() if held})
     others = [_flow({kind: other.tool} | ({"args": other.args} if other.args else {})) for other in step.alternatives]
     if not others:
@@ -82,26 +85,30 @@ def _call(step: CallStep) -> list[str]:
     return [f"{first[:-1]}, or: [", *(f"  {other}," for other in others[:-1]), f"  {others[-1]}]}}"]
 
 
-def _branching(then: Steps | None, otherwise: Steps) -> Iterator[str]:
+def _branching(then: Steps | None, otherwise: Steps, tight: bool) -> Iterator[str]:
     if then and len(then) == 1 and isinstance(then[0], Conclude | Find | HandOver):
-        yield from _lines(then[0])
+        yield from _lines(then[0], tight)
     elif then:
-        yield from _list("then", then)
-    yield from _list("else", otherwise)
+        yield from _list("then", then, tight)
+    yield from _list("else", otherwise, tight)
 
 
-def _lines(step: Step) -> list[str]:
+def _lines(step: Step, tight: bool) -> list[str]:
     match step:
+        case If(then=(Find() | HandOver() as ending,), otherwise=()) if tight:
+            last = {"find": ending.fields} if isinstance(ending, Find) else {"hand_over": ending.reason}
+            return [_flow({"if": step.condition} | ({"check": step.check} if step.check else {}) | last)]
         case CallStep():
             return _call(step)
         case EachOf():
             bound = step.at_most if step.at_most != AT_MOST else None
-            return [*_named(step.name, each_of=step.rows, where=step.where, at_most=bound), *_list("then", step.then)]
+            head = _named(step.name, tight, each_of=step.rows, where=step.where, at_most=bound)
+            return [*head, *_list("then", step.then, tight)]
         case Value():
-            return _named(step.name, value=step.value)
+            return _named(step.name, tight, value=step.value)
         case Pick():
             fields = {step.mode: step.rows, "where": step.where, "largest": step.largest, "smallest": step.smallest}
-            return [*_named(step.name, **fields), *_branching(step.then, step.otherwise)]
+            return [*_named(step.name, tight, **fields), *_branching(step.then, step.otherwise, tight)]
         case NoneOf() | AnyOf():
             key = "none_of" if isinstance(step, NoneOf) else "any_of"
             return [_field(key, step.rows), *([_field("where", step.where)] if step.where else [])]
@@ -109,7 +116,7 @@ def _lines(step: Step) -> list[str]:
             return [_field("assert", step.condition)]
         case If():
             check = [_field("check", step.check)] if step.check else []
-            return [_field("if", step.condition), *check, *_branching(step.then, step.otherwise)]
+            return [_field("if", step.condition), *check, *_branching(step.then, step.otherwise, tight)]
         case Conclude():
             return [_field("conclude", step.fields)]
         case Find():
@@ -120,15 +127,16 @@ def _lines(step: Step) -> list[str]:
             return [_field("hand_over", step.reason)]
 
 
-def _list(key: str, steps: Steps) -> Iterator[str]:
+def _list(key: str, steps: Steps, tight: bool) -> Iterator[str]:
     if steps:
         yield f"{key}:"
     for step in steps:
-        for n, line in enumerate(_lines(step)):
+        for n, line in enumerate(_lines(step, tight)):
             yield f"  {'  ' if n else '- '}{line}"
 
 
 def write_story(story: Story) -> str:
     head = {"about": story.about, "needs": story.needs, "from_question": story.from_question, "known": story.known}
     lines = [_field(key, held) for key, held in head.items() if held]
-    return "\n".join([*lines, *_list("trigger", story.trigger), *_list("steps", story.steps)]) + "\n"
+    tight = sum(isinstance(step, If) for step in walk(story.steps)) > MANY_BRANCHES
+    return "\n".join([*lines, *_list("trigger", story.trigger, tight), *_list("steps", story.steps, tight)]) + "\n"
