@@ -49,7 +49,7 @@ from skill_store.concurrency.workers import ALONE
 from skill_store.workspace import Workspace
 workspace, window = Workspace(), Window(now(), 7)
 catalog, cases = workspace.catalog, load(workspace, select(workspace, window).window, window)
-first = catalog.stored(catalog.versions("diagnose-request")[0])
+first = catalog.stored(catalog.versions("diagnose-screenshot")[0])
 for n in itertools.count(1):
     edit = parse_skill(f"{first.text}\\nEdit {sys.argv[1]}-{n}.")
     gated, shaping = gate_written(edit, catalog, cases, window, workspace.settings, ALONE)

@@ -67,7 +67,7 @@ def _time_pages(client: httpx.Client, count: int) -> None:
     pages = [
         "/",
         "/skills",
-        "/skills/diagnose-request",
+        "/skills/diagnose-screenshot",
         "/cases",
         "/cases?q=phone",
         "/cases?cause=stale_index",

@@ -62,7 +62,7 @@ def _for_drafts(workspace: Workspace, cases: list[Recording]) -> list[Offer]:
         seen: Counter[str] = Counter()
         for each, said in reached:  # one of each cause first, since every branch needs its own
             seen[said["cause"]] += 1
-            why = f"{entry.name} needs {needed} more verdicts, and would then answer {len(reached)} such cases"
+            why = f"{entry.name} needs at least {needed} more verdicts, and would then answer {len(reached)} such cases"
             offers.append(
                 Offer(each.id, each.case.question, said, why, 1 + len(reached) / needed / seen[said["cause"]])
             )

@@ -47,7 +47,7 @@ def _learned_shop(tmp_path_factory):
 
 @pytest.fixture
 def shop(_learned_shop, home):
-    """The synthetic shop after its first night: diagnose-request is active, and diagnose-user-profile has failed."""
+    """The synthetic shop after its first night: diagnose-screenshot is active, and diagnose-user has failed."""
     shutil.copytree(_learned_shop, home, ignore=shutil.ignore_patterns("*-shm", "*-wal"))
     return Workspace(home)
 

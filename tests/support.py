@@ -17,7 +17,7 @@ from replay.recorded import Recording
 from skill_store.cases.model import Case
 from skill_store.importers.importing import store_cases
 from skill_store.story.skill import parse_skill
-from skill_store.tools.actions import Actions
+from skill_store.tools.actions import Action, Actions, register
 from skill_store.workspace import Workspace
 
 END = datetime(2026, 3, 1, tzinfo=UTC)
@@ -57,6 +57,14 @@ def store(workspace, cases):
     done = store_cases(workspace, ((case.id, case) for case in cases))
     assert not done.problems
     return done
+
+
+def store_confirmed(workspace, cases):
+    """Store cases, and confirm that those of their tools which the action catalog lacks only read."""
+    cases = [case if isinstance(case, Case) else Case.model_validate(case) for case in cases]
+    tools = {step.tool for case in cases for step in case.calls()} - workspace.actions.by_tool.keys()
+    register(workspace.actions_file, [Action(tool=tool, effect="read") for tool in sorted(tools)])
+    return store(workspace, cases)
 
 
 def skill_text(story, name="example"):

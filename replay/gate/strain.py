@@ -4,7 +4,7 @@ With its evidence swapped for an error, for nothing or for a normal output, it m
 and old events from other cases added, its conclusion must not change.
 """
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import timedelta
@@ -34,6 +34,10 @@ class _Altered(RecordedTools):
     def answer(self, equivalents: Sequence[Call]) -> tuple[Call, Any]:
         call, output = super().answer(equivalents)
         return call, self._outputs.get(self.key(call), output)
+
+
+def _every_finding(attempt: Attempt | None) -> list[Finding]:
+    return [each for first in attempt.findings for each in (first, *first.again)] if attempt else []
 
 
 def _reads_behind(branch: Branch, conditions: Sequence[str]) -> set[str]:
@@ -101,8 +105,7 @@ class Strain:
         keyed = {
             case.actions.key(finding.calls[name].tool, finding.calls[name].args): each for name, each in outputs.items()
         }
-        attempt = self._attempt(case, keyed)
-        return [each for first in attempt.findings for each in (first, *first.again)] if attempt else []
+        return _every_finding(self._attempt(case, keyed))
 
     def _swaps(self, finding: Finding) -> Iterator[tuple[str, dict[str, Any]]]:
         branch = finding.branch
@@ -116,7 +119,9 @@ class Strain:
         cause, every = branch.conclude.fields["cause"], sign | check
         for case, attempt in self._donors:
             others = all(truth["cause"] != cause for truth in case.truths)
-            if others and every and every <= attempt.scope.keys() and attempt.findings:
+            # A case that the branch has wrong is counted against it already, and its outputs are not normal.
+            normal = attempt.findings and all(each.branch.key != branch.key for each in _every_finding(attempt))
+            if others and normal and every and every <= attempt.scope.keys():
                 yield (
                     f"the outputs of case {case.id}, which has another cause",
                     {name: attempt.scope[name] for name in every},
@@ -137,23 +142,22 @@ class Strain:
                 for other, attempt in self._donors
                 if name in attempt.scope and other.truths != case.truths
             ]
-            add: Callable[[Attempt], Any]
+            sample = [attempt for _, attempt in donors[:: len(donors) // 4 + 1]]
             if any(_keeps_old_events(attempt.scope[name], other) for other, attempt in donors):
-                what, add = "old events", lambda attempt: _with_old_events(output, attempt.scope[name], case)  # noqa: B023
+                what, added = "old events", [_with_old_events(output, donor.scope[name], case) for donor in sample]
             elif name in listings:
                 what = "normal rows"
-                add = lambda attempt: _with_rows(output, attempt.scope[name], [row for _, row in attempt.trail])  # noqa: B023, E731
+                added = [_with_rows(output, donor.scope[name], [row for _, row in donor.trail]) for donor in sample]
             else:
                 continue
-            for _, attempt in donors[:: len(donors) // 4 + 1]:
-                if (fuller := add(attempt)) != output:
+            for fuller in added:
+                if fuller != output:
                     yield f"{what} added to {call.tool}'s output", {name: fuller}
 
     def weakness(self, key: str, right: Sequence[Recording]) -> str | None:
         """Why the branch does not bear strain, if it does not. `right` are cases that it has right."""
         for case in right[:CASES]:
-            attempt = self._attempt(case, {})
-            findings = [each for first in attempt.findings for each in (first, *first.again)] if attempt else []
+            findings = _every_finding(self._attempt(case, {}))
             if not (finding := next((each for each in findings if each.branch.key == key), None)):
                 continue
             for what, outputs in self._swaps(finding):

@@ -82,7 +82,7 @@ def test_the_loop_closes(workspace, server):
             result = agent.ask(question(number))
             assert (result.path, result.conclusion) == ("atv", incidents()[number].conclusion)
             add_verdict(workspace, result.case, "run", "correct", "an expert")
-        assert evolve(configure(workspace, model={})).merged == ["diagnose-request"]
+        assert evolve(configure(workspace, model={})).merged == ["diagnose-screenshot"]
         asked = len(server.prompts)
         result = agent.ask(question(numbers[20]))
         assert (result.path, result.conclusion, len(server.prompts)) == (
@@ -90,7 +90,7 @@ def test_the_loop_closes(workspace, server):
             incidents()[numbers[20]].conclusion,
             asked,
         )
-        workspace.catalog.rollback("diagnose-request", None, "tester", "")
+        workspace.catalog.rollback("diagnose-screenshot", None, "tester", "")
         assert agent.ask(question(numbers[21])).path == "atv"
 
 

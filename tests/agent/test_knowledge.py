@@ -90,9 +90,11 @@ def test_the_glossary_gives_an_in_house_name_its_meaning(library, workspace, tmp
 def test_the_graph_links_symbols_tools_skills_and_causes(cli, shop):
     cli("knowledge", "add", RELAY / "sdk")
     assert ["send", "calls", "enqueue"] in cli("knowledge", "graph", "enqueue", "--json").json
-    assert ["diagnose-request", "concludes", "stale_index"] in cli("knowledge", "graph", "stale_index", "--json").json
+    assert ["diagnose-screenshot", "concludes", "stale_index"] in cli(
+        "knowledge", "graph", "stale_index", "--json"
+    ).json
     found = cli("knowledge", "search", "which skill calls get_item", "--json").json
-    assert (found[0]["strategy"], {each["title"] for each in found}) == ("graph", {"get_item", "diagnose-request"})
+    assert (found[0]["strategy"], {each["title"] for each in found}) == ("graph", {"get_item", "diagnose-screenshot"})
 
 
 @pytest.mark.parametrize("budget", [50, 120, 2000])

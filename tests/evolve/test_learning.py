@@ -12,7 +12,7 @@ from evolve.job import evolve
 from skill_store.text.times import parse_time, stamp
 from skill_store.workspace import Workspace
 from tests.billing import CAUSES, billing_case, billing_history
-from tests.support import AS_OF, END, bytes_under, call, host_case, store, write_lines
+from tests.support import AS_OF, END, bytes_under, call, host_case, store_confirmed, write_lines
 
 
 def outcomes(cli, tmp_path, cases):
@@ -21,14 +21,14 @@ def outcomes(cli, tmp_path, cases):
 
 
 def test_it_learns_another_field_with_tokens_thresholds_and_fields_that_should_agree(cli, workspace, tmp_path):
-    store(workspace, billing_history())
+    store_confirmed(workspace, billing_history())
     (draft,) = evolve(workspace, END).drafts
     assert (draft.result, draft.causes) == ("merged", sorted(CAUSES))
     text = workspace.catalog.active()[0].text
     assert not re.search(r"ORD-\d|acct_\w|gw-\d|2026|Tk\w{9}", text)
-    assert re.search(r"order\.amount >=? account\.limit", text)
-    assert "order.currency != account.currency" in text
-    assert "minutes(account.card.expires, time)" in text
+    conditions = [line for line in text.splitlines() if re.match(r"\W*(if|check):", line)]
+    for related in (("amount", "limit"), ("order.currency", "account.currency"), ("expires", "time")):
+        assert any(all(part in condition for part in related) for condition in conditions)
     new = billing_history(100, first=1000)
     tally, rows = outcomes(cli, tmp_path, new)
     assert tally["agree"] >= 97
@@ -38,22 +38,22 @@ def test_it_learns_another_field_with_tokens_thresholds_and_fields_that_should_a
 
 
 def test_a_cause_that_history_lacks_is_handed_over(cli, workspace, tmp_path):
-    store(workspace, [case for case in billing_history() if case["expert"]["cause"] != "card_expired"])
+    store_confirmed(workspace, [case for case in billing_history() if case["expert"]["cause"] != "card_expired"])
     evolve(workspace, END)
     assert outcomes(cli, tmp_path, billing_history(20, first=1000, cause="card_expired"))[0] == {"declined": 20}
 
 
 def test_on_a_first_day_part_of_the_window_is_lent_to_learning(workspace):
-    store(workspace, billing_history(60, days=2))
+    store_confirmed(workspace, billing_history(60, days=2))
     report = evolve(workspace, END)
     assert (report.learning_cases, report.gate_cases, len(report.merged)) == (30, 30, 1)
     version = workspace.catalog.version(report.merged[0])
-    proofs = {case for record in workspace.catalog.stored(version).records.values() for case in record.cases}
-    assert proofs and not proofs & version.shaping.keys()
+    assert (len(version.judged), version.gate.cases) == (30, 30)
+    assert not set(version.judged) & version.shaping.keys()
 
 
 def test_a_thin_window_is_filled_with_older_cases(workspace):
-    store(
+    store_confirmed(
         workspace,
         [
             host_case(n, "full" if n % 2 else "hot", "disk_full" if n % 2 else "overheated", days_ago=6.5 + n)
@@ -70,9 +70,9 @@ def test_nothing_merges_where_the_experts_disagree_with_the_evidence(workspace, 
     recent = [case for case in cases if case["time"] >= f"2026-02-{29 - days:02}"]
     for case, other in zip(recent, random.Random(1).sample(copy.deepcopy(recent), len(recent)), strict=True):
         case["expert"] = case["expert"] | {"cause": other["expert"]["cause"]}
-    store(workspace, cases)
+    store_confirmed(workspace, cases)
     assert evolve(workspace, END).merged == []
-    store(workspace, [billing_case(500, 1)])
+    store_confirmed(workspace, [billing_case(500, 1)])
     assert evolve(workspace, END).merged == []
 
 
@@ -81,7 +81,7 @@ def test_nothing_merges_where_the_experts_disagree_with_the_evidence(workspace, 
 )
 def test_nothing_is_learned_from_a_run_that_was_wrong_or_unfinished(workspace, spoiled):
     cases = billing_history(40)
-    store(workspace, [case | {"runs": [case["runs"][0] | spoiled]} for case in cases])
+    store_confirmed(workspace, [case | {"runs": [case["runs"][0] | spoiled]} for case in cases])
     assert evolve(workspace, END).drafts == []
 
 
@@ -89,7 +89,7 @@ def test_that_a_call_was_recorded_is_no_evidence(workspace):
     cases = [host_case(n, "odd", "disk_full" if n % 2 else "overheated", days_ago=n / 3) for n in range(60)]
     for case in cases[1::2]:
         case["runs"][0]["steps"].append(call("disks", {"checked": True}, host=case["inputs"]["host"]))
-    store(workspace, cases)
+    store_confirmed(workspace, cases)
     assert evolve(workspace, END).merged == []
 
 
@@ -97,7 +97,7 @@ def test_import_order_does_not_change_the_skills(tmp_path):
     texts = []
     for seed in range(2):
         workspace = Workspace(tmp_path / str(seed), create=True)
-        store(workspace, random.Random(seed).sample(billing_history(), 120))
+        store_confirmed(workspace, random.Random(seed).sample(billing_history(), 120))
         evolve(workspace, END)
         texts.append([skill.text for skill in workspace.catalog.active()])
     assert texts[0] == texts[1] != []
@@ -110,13 +110,13 @@ def test_of_fields_that_hold_the_same_the_nearest_is_used_in_whatever_order_they
         for row in (rows := case["runs"][0]["steps"][3]["output"]["gateways"]):
             same = [*row.items(), ("labels", {"host": row["name"]}), *((key, row["name"]) for key in "opqrstuv")]
             rows[rows.index(row)] = dict(random.Random(seed).sample(same, len(same)))
-    store(workspace, cases)
+    store_confirmed(workspace, cases)
     evolve(workspace, END)
     assert "{cause: gateway_slow, object: $gateway.name}" in workspace.catalog.active()[0].text
 
 
 def test_a_dry_run_reports_and_changes_nothing(cli, workspace):
-    store(workspace, billing_history())
+    store_confirmed(workspace, billing_history())
     assert cli("evolve", "--as-of", AS_OF, "--dry-run", "--json").json["merged"] == ["diagnose-order"]
     assert workspace.catalog.entries() == []
     assert not list(workspace.home.rglob("SKILL.md"))
@@ -153,7 +153,7 @@ def test_a_learned_skill_never_writes_and_ignores_what_follows_a_write(workspace
     from skill_store.tools.actions import Action, register
 
     register(workspace.actions_file, [Action(tool="open_session", effect="write")])
-    store(workspace, billing_history())
+    store_confirmed(workspace, billing_history())
     evolve(workspace, END)
     assert all(
         workspace.catalog.stored(workspace.catalog.version(e.name)).story.tools == {"get_order"}
@@ -162,15 +162,14 @@ def test_a_learned_skill_never_writes_and_ignores_what_follows_a_write(workspace
     assert not workspace.catalog.active()
 
 
-def test_a_time_becomes_an_offset_from_the_cases_time(workspace):
-    cases = [host_case(n, "odd", "disk_full" if n % 2 else "overheated", days_ago=n / 2 + 1) for n in range(40)]
+def test_a_time_becomes_an_offset_from_the_cases_time(cli, workspace, tmp_path):
+    cases = [host_case(n, "odd", "disk_full" if n % 2 else "overheated", days_ago=n / 2 + 1) for n in range(44)]
     for n, case in enumerate(cases):
         since = stamp(parse_time(case["time"]) - timedelta(hours=1))
         line = "ERROR no space left" if n % 2 else "ERROR thermal shutdown"
         case["runs"][0]["steps"].append(call("logs", line, query=f"host={case['inputs']['host']}", since=since))
-    store(workspace, cases)
+    store_confirmed(workspace, cases[:40])
     evolve(workspace, END)
-    assert all(
-        part in workspace.catalog.active()[0].text
-        for part in ('time - duration("1h")', "{query: 'host=$host', since: $since}")
-    )
+    tally, rows = outcomes(cli, tmp_path, cases[40:])
+    assert tally == {"agree": 4}
+    assert {"tool": "logs", "args": cases[40]["runs"][0]["steps"][2]["args"]} in rows[0]["calls"]

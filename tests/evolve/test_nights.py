@@ -8,6 +8,7 @@ import pytest
 from evolve.backtest import backtest
 from evolve.job import evolve
 from evolve.labelling import worth_labelling
+from replay.gate.submit import dispatcher
 from replay.recorded import Recording
 from skill_store import Skillway
 from skill_store.cases.labels import add_verdict
@@ -15,7 +16,18 @@ from skill_store.cases.model import Case
 from skill_store.settings import Settings
 from skill_store.tools.actions import Actions
 from tests.billing import billing_case, billing_history
-from tests.support import AS_OF, END, HOST_STORY, STATES, configure, host_case, hosts, skill_text, store, write_lines
+from tests.support import (
+    AS_OF,
+    END,
+    HOST_STORY,
+    STATES,
+    configure,
+    host_case,
+    hosts,
+    skill_text,
+    store_confirmed,
+    write_lines,
+)
 
 
 def day(number):
@@ -24,35 +36,36 @@ def day(number):
 
 @pytest.fixture
 def learned(workspace):
-    store(workspace, hosts(40))
-    assert evolve(workspace, END).merged == ["diagnose-status"]
+    store_confirmed(workspace, hosts(40))
+    assert evolve(workspace, END).merged == ["diagnose-host"]
     return workspace
 
 
 def new_cause(workspace):
-    store(workspace, hosts(8, 100, [("wet", "leak")], start=0, span=1))
+    store_confirmed(workspace, hosts(8, 100, [("wet", "leak")], start=0, span=1))
     return evolve(workspace, day(1))
 
 
 def test_a_new_cause_is_a_new_branch_and_the_diff_shows_only_that(cli, learned):
-    assert new_cause(learned).merged == ["diagnose-status"]
-    changed = [line for line in cli("skills", "diff", "diagnose-status").stdout.splitlines()[2:] if line[0] in "+-"]
-    assert len(changed) == 3
-    assert all(line[0] == "+" and ("wet" in line or "leak" in line) for line in changed)
-    first, second = learned.catalog.versions("diagnose-status")
+    assert new_cause(learned).merged == ["diagnose-host"]
+    changed = [line for line in cli("skills", "diff", "diagnose-host").stdout.splitlines()[2:] if line[0] in "+-"]
+    logic = [line for line in changed if not line[1:].startswith("description:")]
+    assert len(logic) == 3
+    assert all(line[0] == "+" and ("wet" in line or "leak" in line) for line in logic)
+    first, second = learned.catalog.versions("diagnose-host")
     assert first.shaping.keys() <= second.shaping.keys()
 
 
 def test_the_night_only_proposes_changes_to_a_pinned_skill(cli, learned):
-    cli("skills", "pin", "diagnose-status")
+    cli("skills", "pin", "diagnose-host")
     report = new_cause(learned)
     assert (report.merged, report.drafts[0].result) == ([], "held")
-    cli("skills", "approve", "diagnose-status")
+    cli("skills", "approve", "diagnose-host")
     assert "leak" in learned.catalog.active()[0].text
 
 
 def test_the_night_only_proposes_changes_to_a_persons_skill(cli, workspace, tmp_path):
-    store(workspace, hosts(40))
+    store_confirmed(workspace, hosts(40))
     (path := tmp_path / "SKILL.md").write_text(skill_text(HOST_STORY))
     cli("gate", path, "--as-of", AS_OF, "--merge")
     (draft,) = new_cause(workspace).drafts
@@ -62,8 +75,8 @@ def test_the_night_only_proposes_changes_to_a_persons_skill(cli, workspace, tmp_
 
 def test_what_was_rolled_back_does_not_return_by_itself(cli, learned):
     new_cause(learned)
-    cli("skills", "rollback", "diagnose-status")
-    store(learned, hosts(8, 200, [("cold", "frozen")], start=-1, span=1))
+    cli("skills", "rollback", "diagnose-host")
+    store_confirmed(learned, hosts(8, 200, [("cold", "frozen")], start=-1, span=1))
     assert evolve(learned, day(2)).merged == []
 
 
@@ -71,33 +84,50 @@ def confidences(workspace):
     return {key.partition("#")[0]: record.confidence for key, record in workspace.catalog.active()[0].records.items()}
 
 
-def test_one_disagreement_lowers_confidence_and_two_withdraw(learned):
-    store(learned, [host_case(100, "hot", "fan_broken", days_ago=-0.5)])
-    assert not evolve(learned, day(1)).checks[0].withdrawn
-    assert confidences(learned)["overheated"] < confidences(learned)["disk_full"] < 1
-    store(learned, [host_case(101, "hot", "fan_broken", days_ago=-1.5)])
-    assert evolve(learned, day(2)).checks[0].withdrawn
-    assert not learned.catalog.active()
+def says(workspace, state):
+    case = Recording(Case.model_validate(host_case(999, state, "unknown")), workspace.actions)
+    return (case.replay(dispatcher(workspace.catalog, workspace.settings)).conclusion or {}).get("cause")
 
 
-def test_a_withdrawn_skill_is_relearned_and_passes_on_new_cases_only(learned):
-    store(learned, hosts(12, 100, [("hot", "fan_broken")], start=0, span=1))
+def test_one_disagreement_lowers_confidence_and_two_withdraw_that_branch_alone(learned):
+    store_confirmed(learned, [host_case(100, "hot", "fan_broken", days_ago=-0.5)])
+    assert evolve(learned, day(1)).checks[0].stopped == []
+    assert 0 < confidences(learned)["overheated"] < confidences(learned)["disk_full"] < 1
+    store_confirmed(learned, [host_case(101, "hot", "fan_broken", days_ago=-1.5)])
+    (check,) = evolve(learned, day(2)).checks
+    assert (check.stopped, check.withdrawn) == (["overheated"], False)
+    assert (says(learned, "hot"), says(learned, "full")) == (None, "disk_full")
+
+
+def test_a_withdrawn_branch_does_not_return_on_the_cases_that_once_proved_it(learned):
+    store_confirmed(learned, hosts(12, 100, [("hot", "fan_broken")], start=0, span=1))
     assert evolve(learned, day(1)).merged == []
-    store(learned, hosts(6, 200, STATES[:1], start=-1, span=1))
-    (draft,) = evolve(learned, day(2)).drafts
-    assert (draft.name, draft.result, draft.causes) == ("diagnose-status", "merged", ["disk_full"])
+    store_confirmed(learned, hosts(8, 200, [("wet", "leak")], start=-9, span=1))
+    assert evolve(learned, day(10)).merged == ["diagnose-host"]
+    assert [says(learned, state) for state in ("hot", "full", "wet")] == [None, "disk_full", "leak"]
+
+
+def test_a_skill_whose_branches_all_go_wrong_is_withdrawn_and_relearned_on_new_cases(learned):
+    store_confirmed(learned, hosts(12, 100, [("hot", "fan_broken"), ("full", "log_flood")], start=0, span=1))
+    report = evolve(learned, day(1))
+    assert (report.checks[0].withdrawn, report.merged, learned.catalog.active()) == (True, [], [])
+    store_confirmed(learned, hosts(8, 200, [("wet", "leak")], start=-9, span=1))
+    assert evolve(learned, day(10)).merged == ["diagnose-host"]
+    assert [says(learned, state) for state in ("hot", "full", "wet")] == [None, None, "leak"]
 
 
 def test_poor_ratings_lower_a_branchs_confidence_and_wrong_answers_call_for_a_tighter_threshold(learned):
     rated = hosts(2, 100, STATES[:1], start=0, span=1)
-    store(learned, [case | {"runs": [case["runs"][0] | {"skill": "diagnose-status", "rating": 1}]} for case in rated])
+    store_confirmed(
+        learned, [case | {"runs": [case["runs"][0] | {"skill": "diagnose-host", "rating": 1}]} for case in rated]
+    )
     assert evolve(learned, day(1)).advice == []
-    assert confidences(learned)["disk_full"] < confidences(learned)["overheated"] == 1
-    store(learned, [host_case(200, "hot", "fan_broken", days_ago=-1.5)])
+    assert confidences(learned)["disk_full"] < confidences(learned)["overheated"] < 1
+    store_confirmed(learned, [host_case(200, "hot", "fan_broken", days_ago=-1.5)])
     assert "Raise highway.min_confidence" in evolve(learned, day(2)).advice[0]
 
 
-def test_a_failed_draft_is_repaired_from_its_counterexamples_and_gated_on_other_cases(workspace):
+def test_a_failed_draft_is_repaired_once_its_counterexamples_may_teach_and_gated_on_other_cases(workspace):
     def with_fan(cases):
         for case in cases:
             case["runs"][0]["steps"][1]["output"]["fan"] = (
@@ -107,21 +137,21 @@ def test_a_failed_draft_is_repaired_from_its_counterexamples_and_gated_on_other_
 
     three = [*STATES, ("hot", "fan_broken")]
     older = hosts(30, span=12) + hosts(5, 50, [("odd", "fan_broken")], span=12)
-    store(workspace, with_fan(older[:30]) + older[30:] + with_fan(hosts(18, 100, three, start=6, span=6)))
+    store_confirmed(workspace, with_fan(older[:30]) + older[30:] + with_fan(hosts(18, 100, three, start=6, span=6)))
     (failed,) = evolve(workspace, END).drafts
     assert failed.result == "failed"
-    store(workspace, with_fan(hosts(9, 200, three, start=0, span=1)))
-    (repaired,) = evolve(workspace, day(1)).drafts
-    assert (repaired.result, repaired.gate.outcomes) == ("merged", {"agree": 9})
+    store_confirmed(workspace, with_fan(hosts(18, 200, three, start=-7, span=1)))
+    (repaired,) = evolve(workspace, day(8)).drafts
+    assert (repaired.result, repaired.gate.outcomes) == ("merged", {"agree": 18})
     assert {each.case for each in failed.gate.counterexamples} <= workspace.catalog.version(
         repaired.name
     ).shaping.keys()
 
 
 def test_a_changed_tool_output_is_reported_as_drift(workspace):
-    store(workspace, billing_history())
+    store_confirmed(workspace, billing_history())
     evolve(workspace, END)
-    store(workspace, [billing_case(500 + n, -0.1 - n / 20, "gateway_slow", field="delay") for n in range(4)])
+    store_confirmed(workspace, [billing_case(500 + n, -0.1 - n / 20, "gateway_slow", field="delay") for n in range(4)])
     (check,) = evolve(workspace, day(1)).checks
     assert check.drift == ["list_gateways (gateways) no longer returns gateways.latency_ms"]
 
@@ -146,20 +176,22 @@ def test_backtest_gives_a_table_and_a_chart_and_stores_nothing(cli, tmp_path, ho
 
 
 def test_label_next_offers_what_a_waiting_draft_needs_first(cli, workspace):
-    store(workspace, hosts(6, start=6, span=6))
-    store(workspace, [case | {"expert": None} for case in hosts(6, 100, start=1, span=1) + billing_history(4)])
+    store_confirmed(workspace, hosts(6, start=6, span=6))
+    store_confirmed(
+        workspace, [case | {"expert": None} for case in hosts(6, 100, start=1, span=1) + billing_history(4)]
+    )
     assert evolve(workspace, END).drafts[0].result == "waiting"
     offers = cli("label", "--next", "--json").json
     assert {offer["suggested"]["cause"] for offer in offers[:2]} == {"disk_full", "overheated"}
     assert [offer["case"][0] for offer in offers] == ["H"] * 6 + ["B"] * 4
-    for offer in worth_labelling(workspace)[:3]:
+    for offer in worth_labelling(workspace)[:6]:
         add_verdict(workspace, offer.case, "expert", offer.suggested, "tester", time=END)
-    assert evolve(workspace, END).merged == ["diagnose-status"]
+    assert evolve(workspace, END).merged == ["diagnose-host"]
 
 
 def test_shadow_runs_record_what_a_waiting_draft_needs_and_a_later_night_decides(workspace):
-    cases = hosts(60)
-    store(workspace, cases[:39] + [host_case(100 + n, *STATES[n % 2], days_ago=3, detail=n < 4) for n in range(10)])
+    unrecorded = [host_case(100 + n, *STATES[n % 2], days_ago=3, detail=False) for n in range(6)]
+    store_confirmed(workspace, hosts(8, start=6, span=6) + unrecorded)
     (draft,) = evolve(workspace, END).drafts
     assert (draft.result, draft.gate.missing) == ("waiting", {"detail": 6})
     made = []
@@ -179,15 +211,16 @@ def test_shadow_runs_record_what_a_waiting_draft_needs_and_a_later_night_decides
         skillway.label(result.case, {"cause": STATES[n % 2][1], "object": f"host-500{n}"})
     skillway.close()
     assert len(made) == 6
-    assert evolve(workspace).merged == ["diagnose-status"]
+    assert evolve(workspace).merged == ["diagnose-host"]
 
 
 @pytest.mark.parametrize(
     ("effect", "budget", "expected"), [("write", 5, ["status"]), ("read", 1, ["status"]), ("read", 0, [])]
 )
-def test_a_shadow_run_only_reads_and_keeps_to_its_budget(workspace, effect, budget, expected):
-    store(workspace, hosts(60)[:39] + [host_case(100 + n, *STATES[n % 2], days_ago=3, detail=n < 4) for n in range(10)])
-    evolve(workspace, END)
+def test_a_shadow_run_only_reads_and_keeps_to_its_budget(cli, workspace, tmp_path, effect, budget, expected):
+    store_confirmed(workspace, [host_case(n, *STATES[n % 2], detail=n < 4) for n in range(10)])
+    (path := tmp_path / "SKILL.md").write_text(skill_text(HOST_STORY))
+    assert cli("gate", path, "--as-of", AS_OF, "--json", status=1).json["verdict"] == "wait"
     configure(workspace, limits={"shadow_calls": budget})
     made = []
     tools = {name: lambda host, name=name: made.append(name) or {"up": False} for name in ("status", "detail")}
@@ -221,7 +254,7 @@ def repair_with(branch):
 
 
 def test_a_scripted_models_repair_and_names_are_gated_and_merged(workspace, server):
-    store(workspace, odd_hosts())
+    store_confirmed(workspace, odd_hosts())
     server.script = repair_with(
         '  - if: detail.state == "ok" && detail.lane_id % 2 == 1\n    conclude: {cause: odd_lane, object: $host}'
     )
@@ -257,7 +290,7 @@ def test_a_scripted_models_repair_and_names_are_gated_and_merged(workspace, serv
     ids=["junk", "down", "invalid", "guesses", "memorises"],
 )
 def test_a_bad_model_makes_nothing_worse(workspace, server, script):
-    store(workspace, odd_hosts())
+    store_confirmed(workspace, odd_hosts())
     without = evolve(workspace, END, dry_run=True).drafts
     server.script = script
     assert evolve(configure(workspace, model=server.model), END).drafts == without
@@ -265,16 +298,16 @@ def test_a_bad_model_makes_nothing_worse(workspace, server, script):
 
 
 def test_a_reviewers_reason_reaches_the_next_reflection(cli, workspace, server):
-    store(workspace, odd_hosts())
+    store_confirmed(workspace, odd_hosts())
     workspace = configure(workspace, gate={"hold_merges": True})
     evolve(workspace, END)
-    cli("skills", "reject", "diagnose-status", "--reason", "lanes matter too")
+    cli("skills", "reject", "diagnose-host", "--reason", "lanes matter too")
     server.script = ["junk"]
     assert evolve(configure(workspace, model=server.model), END).drafts[0].result == "skipped"
     assert "lanes matter too" in server.prompts[0]
 
 
 def test_a_busy_first_week_is_learned_from_a_bounded_number_of_cases_and_gated_on_the_rest(workspace):
-    store(workspace, hosts(1000, start=6, span=6))
+    store_confirmed(workspace, hosts(1000, start=6, span=6))
     report = evolve(workspace, END)
-    assert (report.learning_cases, report.gate_cases, len(report.merged)) == (400, 600, 1)
+    assert (report.learning_cases, report.gate_cases, len(report.merged)) == (200, 500, 1)

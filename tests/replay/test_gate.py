@@ -4,7 +4,8 @@ from datetime import timedelta
 import pytest
 
 from replay.agreement import interval, outcome
-from replay.gate import gate
+from replay.gate.judge import gate
+from replay.gate.trial import Turn, unseen
 from replay.history import select
 from replay.recorded import Recording
 from replay.window import Window
@@ -16,6 +17,7 @@ from skill_store.tools.actions import Action, Actions
 from tests.support import AS_OF, END, HOST_STORY, call, host_case, recording, skill, skill_text, store, write_lines
 
 DRAFT = skill(HOST_STORY)
+READS = Actions(Action(tool=tool, effect="read") for tool in ("status", "detail"))
 
 
 def cases(count, state="full", cause="disk_full", first=0, **options):
@@ -24,8 +26,15 @@ def cases(count, state="full", cause="disk_full", first=0, **options):
     ]
 
 
-def gated(window, catalog=(), draft=DRAFT, settings=None, **options):
-    return gate(draft, Dispatcher(catalog, 0.75), window, settings or GateSettings(), **options)
+def gated(window, catalog=(), draft=DRAFT, settings=None, older=(), learned=False, actions=READS):
+    turns = [Turn(draft, window), Turn(draft, older)]
+    return gate(draft, turns, Dispatcher(catalog, 0.75), actions, settings or GateSettings(), learned)
+
+
+def says(result, state):
+    """What the gated skill concludes of a new host, at the default confidence."""
+    answer = cases(1, state, "unknown", first=900)[0].replay(Dispatcher([result.skill], 0.75))
+    return answer.conclusion and answer.conclusion["cause"]
 
 
 @pytest.mark.parametrize(
@@ -45,13 +54,13 @@ def test_to_agree_is_to_match_every_field():
 def test_a_case_that_shaped_a_draft_is_no_evidence_nor_is_its_copy():
     window = cases(6)
     copy = Recording(window[0].case.model_copy(update={"id": "copy", "time": END}), Actions())
-    report = gated([*window, copy], shaping={each.case.id: each.fingerprint for each in window[:2]}).report
-    assert (report.verdict, report.outcomes, report.set_aside) == ("wait", {"agree": 4}, 3)
+    report = gated(unseen([*window, copy], {each.id: each.fingerprint for each in window[:2]})).report
+    assert (report.verdict, report.outcomes) == ("wait", {"agree": 4})
 
 
 def test_five_copies_of_one_case_are_one_case():
     copies = [Recording(cases(1)[0].case.model_copy(update={"id": str(n)}), Actions()) for n in range(5)]
-    assert gated(copies).report.outcomes == {"agree": 1}
+    assert gated(unseen(copies, {})).report.outcomes == {"agree": 1}
 
 
 def test_a_draft_that_takes_another_skills_cases_fails():
@@ -66,29 +75,31 @@ def test_a_draft_that_takes_another_skills_cases_fails():
 
 
 def test_missing_recordings_give_wait_and_say_what_is_missing():
-    report = gated(cases(6) + cases(3, first=100, detail=False)).report
+    report = gated(cases(4) + cases(3, first=100, detail=False)).report
     assert (report.verdict, report.missing, report.outcomes["unrecorded"]) == ("wait", {"detail": 3}, 3)
 
 
-def test_a_recorded_error_counts_against_the_draft():
+@pytest.mark.parametrize(("answered", "verdict"), [(5, "pass"), (4, "wait")])
+def test_a_recorded_error_is_reported_and_is_no_answer(answered, verdict):
     failing = cases(2, first=100)
     for each in failing:
         each.case.runs[0].steps[1].error = "timeout"
-    assert gated(cases(6) + failing).report.verdict == "fail"
+    report = gated(cases(answered) + failing).report
+    assert (report.verdict, report.outcomes) == (verdict, {"agree": answered, "error": 2})
 
 
-@pytest.mark.parametrize(("unchecked", "verdict"), [(2, "pass"), (3, "wait")])
-def test_the_trigger_must_be_checkable_on_four_cases_in_five(unchecked, verdict):
-    blind = cases(unchecked, first=100)
+@pytest.mark.parametrize(("answered", "verdict"), [(5, "pass"), (4, "wait")])
+def test_a_case_that_lacks_the_triggers_call_counts_neither_for_nor_against(answered, verdict):
+    blind = cases(3, first=100)
     for each in blind:
         del each.case.runs[0].steps[0]
-    report = gated(cases(8) + blind).report
-    assert (report.verdict, report.unchecked) == (verdict, unchecked)
+    report = gated(cases(answered) + blind).report
+    assert (report.verdict, report.missing) == (verdict, {"status": 3})
 
 
 @pytest.mark.parametrize("learned", [True, False])
 def test_a_branch_with_no_unseen_case_stays_a_hand_over(learned):
-    result = gated(cases(6), learned=learned)
+    result = gated(cases(6) + cases(6, "wet", "leak", first=100), learned=learned)
     assert (result.report.verdict, result.report.unproved) == ("pass", ["overheated"])
     assert (result.skill.text == DRAFT.text) != learned
     assert cases(1, "hot", "overheated")[0].replay(Dispatcher([result.skill])).conclusion is None
@@ -97,6 +108,65 @@ def test_a_branch_with_no_unseen_case_stays_a_hand_over(learned):
 
 def test_dropping_a_failed_branch_does_not_rescue_a_draft():
     assert gated(cases(6) + cases(2, "hot", "other", first=100), learned=True).report.verdict == "fail"
+
+
+def test_one_case_never_gives_full_confidence_and_more_cases_give_more():
+    result = gated(cases(30) + cases(1, "hot", "overheated", first=100))
+    one, thirty = sorted(result.skill.records.values(), key=lambda record: record.agree)
+    assert (one.agree, thirty.agree) == (1, 30)
+    assert one.confidence < 0.85 < 0.95 < thirty.confidence < 1
+
+
+@pytest.mark.parametrize("learned", [True, False])
+def test_a_branch_at_three_right_and_two_wrong_does_not_answer(learned):
+    hot = cases(3, "hot", "overheated", first=100) + cases(2, "hot", "fan_broken", first=200)
+    result = gated(cases(40) + hot + cases(20, "wet", "leak", first=300), learned=learned)
+    assert (result.report.verdict, list(result.report.why_unproved.values())) == (
+        "pass",
+        ["it agrees on 3 of 5 unseen cases"],
+    )
+    assert (says(result, "hot"), says(result, "full")) == (None, "disk_full")
+
+
+def test_a_learned_branch_that_is_no_better_than_guessing_is_not_proved():
+    report = gated(cases(23) + cases(2, "wet", "leak", first=100), learned=True).report
+    assert report.verdict == "wait"
+    assert "no better than chance" in report.reasons[0]
+
+
+def test_a_branch_is_proved_by_every_turn_that_learned_it_and_by_no_other():
+    window, older = cases(6) + cases(6, "wet", "leak", first=50), cases(6, "hot", "overheated", first=100, days_ago=9)
+    otherwise = skill(HOST_STORY.replace('detail.state == "hot"', 'detail.state.startsWith("h")'))
+    for learned_then, said in ((DRAFT, "overheated"), (otherwise, None)):
+        turns = [Turn(DRAFT, window), Turn(learned_then, older)]
+        assert says(gate(DRAFT, turns, Dispatcher([]), READS, GateSettings(), learned=True), "hot") == said
+
+
+def test_a_branch_that_concludes_without_its_evidence_is_not_proved_however_well_it_agrees():
+    by_name = skill(HOST_STORY.replace('detail.state == "hot"', 'detail.state == "hot" || host >= "host-1100"'))
+    result = gated(cases(6) + cases(6, "hot", "overheated", first=100), draft=by_name)
+    assert (result.report.outcomes, result.report.unproved) == ({"agree": 12}, ["overheated"])
+    assert "it still concludes with" in next(iter(result.report.why_unproved.values()))
+
+
+CHECKED = skill("""
+needs: [host]
+steps:
+  - detail: {read: detail, args: {host: $host}}
+  - status: {read: status, args: {host: $host}}
+  - if: detail.state == "full"
+    check: status.up == false
+    find: {cause: disk_full, object: $host}
+""")
+
+
+@pytest.mark.parametrize(("checked", "verdict"), [(2, "pass"), (0, "wait")])
+def test_a_check_that_few_made_does_not_hold_a_draft_back_but_someone_must_have_made_it(checked, verdict):
+    window = cases(8)
+    for each in window[checked:]:
+        del each.case.runs[0].steps[0]
+    report = gated(window, draft=CHECKED).report
+    assert (report.verdict, report.unchecked) == (verdict, 8 - checked)
 
 
 def test_older_cases_fill_the_count_but_the_window_must_pass_by_itself():

@@ -78,7 +78,7 @@ def test_overriding_the_gate_takes_a_reason_and_is_recorded(cli, hosts):
 
 
 def test_an_edited_working_copy_is_only_a_draft_until_the_night_gates_it(cli, shop):
-    name, path = "diagnose-request", shop.catalog.folder / "diagnose-request" / "SKILL.md"
+    name, path = "diagnose-screenshot", shop.catalog.folder / "diagnose-screenshot" / "SKILL.md"
     before = active(name)
     edited(path, "cause: stale_index", "cause: wrong_guess")
     assert cli("replay", "FEED-1004", "--json").json["conclusion"]["cause"] == "stale_index"
@@ -88,11 +88,11 @@ def test_an_edited_working_copy_is_only_a_draft_until_the_night_gates_it(cli, sh
 
 
 def test_a_cut_working_copy_is_reported_and_changes_nothing(shop):
-    path = shop.catalog.folder / "diagnose-request" / "SKILL.md"
-    before = active("diagnose-request")
+    path = shop.catalog.folder / "diagnose-screenshot" / "SKILL.md"
+    before = active("diagnose-screenshot")
     path.write_text(path.read_text()[:-200])
     draft = evolve(shop, END).drafts[0]
-    assert (draft.result, active("diagnose-request")) == ("skipped", before)
+    assert (draft.result, active("diagnose-screenshot")) == ("skipped", before)
     assert str(path) in draft.why
 
 
@@ -103,10 +103,10 @@ def test_an_altered_stored_copy_never_runs(shop):
 
 
 def test_a_disabled_skill_neither_runs_nor_is_relearned(cli, shop):
-    cli("skills", "disable", "diagnose-request")
+    cli("skills", "disable", "diagnose-screenshot")
     assert evolve(shop, END).merged == []
     assert cli("replay", "FEED-1000", "--json").json["conclusion"] is None
-    cli("skills", "disable", "diagnose-request", "--undo")
+    cli("skills", "disable", "diagnose-screenshot", "--undo")
     assert cli("replay", "FEED-1000", "--json").json["outcome"] == "agree"
 
 
@@ -115,11 +115,11 @@ def test_export_removes_its_own_and_touches_nothing_else(cli, shop, tmp_path):
     (folder / "mine").mkdir(parents=True)
     (folder / "mine" / "SKILL.md").write_text("mine")
     cli("skills", "export", folder)
-    exported = folder / "diagnose-request" / "SKILL.md"
-    cli("skills", "disable", "diagnose-request")
+    exported = folder / "diagnose-screenshot" / "SKILL.md"
+    cli("skills", "disable", "diagnose-screenshot")
     cli("skills", "export", folder)
     assert not exported.parent.exists()
-    cli("skills", "disable", "diagnose-request", "--undo")
+    cli("skills", "disable", "diagnose-screenshot", "--undo")
     cli("skills", "export", folder)
     exported.write_text("edited")
     assert "left as it is" in cli("skills", "export", folder).stderr
@@ -127,10 +127,10 @@ def test_export_removes_its_own_and_touches_nothing_else(cli, shop, tmp_path):
 
 
 def test_show_gives_each_branch_a_real_example_that_skill_md_lacks(cli, shop):
-    shown = cli("skills", "show", "diagnose-request", "--json").json
+    shown = cli("skills", "show", "diagnose-screenshot", "--json").json
     assert len(shown["branches"]) == 6
     assert all(each["evidence"] and each["case"] not in shown["text"] for each in shown["branches"])
-    assert 'item.recall.origin.source = "TIDE"' in cli("skills", "show", "diagnose-request").stdout
+    assert 'item.recall.origin.source = "TIDE"' in cli("skills", "show", "diagnose-screenshot").stdout
 
 
 def test_a_remedy_names_this_cases_object_and_no_past_one(cli, workspace, tmp_path):

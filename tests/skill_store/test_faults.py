@@ -97,19 +97,19 @@ def test_a_cut_database_is_an_error(cli, shop):
 
 
 def test_a_forgotten_case_is_quoted_nowhere_and_skills_still_run(cli, shop):
-    example = shop.catalog.draft("diagnose-user-profile").gate.counterexamples[0]
-    gone = [example.case, shop.catalog.version("diagnose-request").lineage.source_case]
+    example = shop.catalog.draft("diagnose-user").gate.counterexamples[0]
+    gone = [example.case, shop.catalog.version("diagnose-screenshot").lineage.source_case]
     cli("forget", *gone)
     left = bytes_under(shop.home)
     assert not [text for text in (*gone, example.expert["object"]) if text.encode() in left]
     cli("verify")
-    cli("skills", "show", "diagnose-request")
+    cli("skills", "show", "diagnose-screenshot")
     assert Skillway(tools=READS).highway(question(192)).path == "highway"
 
 
 def test_a_variables_example_goes_with_its_own_case_and_no_other(cli, shop):
     def variables():
-        return shop.catalog.version("diagnose-request").lineage.variables
+        return shop.catalog.version("diagnose-screenshot").lineage.variables
 
     before = variables()
     shot = next(each for each in before if each.name == "screenshot_id")

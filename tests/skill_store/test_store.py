@@ -224,12 +224,12 @@ def test_a_tenant_sees_its_own_and_what_is_shared_with_it(cli, shop):
     )
     cli("--tenant", "other", "cases", "show", "FEED-1000", status=1)
     cli("cases", "share", "FEED-1000", "--with", "other")
-    cli("skills", "share", "diagnose-request", "--with", "other")
+    cli("skills", "share", "diagnose-screenshot", "--with", "other")
     assert [row["id"] for row in cli("--tenant", "other", "cases", "list", "--json").json] == ["FEED-1000"]
     assert cli("--tenant", "other", "replay", "FEED-1000", "--json").json["outcome"] == "agree"
-    assert "FEED-" not in cli("--tenant", "other", "skills", "show", "diagnose-request").stdout
+    assert "FEED-" not in cli("--tenant", "other", "skills", "show", "diagnose-screenshot").stdout
     cli("--tenant", "other", "label", "FEED-1000", "--wrong", status=1)
-    cli("--tenant", "other", "skills", "disable", "diagnose-request", status=1)
+    cli("--tenant", "other", "skills", "disable", "diagnose-screenshot", status=1)
 
 
 def test_writers_and_readers_in_many_processes_lose_nothing(workspace):

@@ -44,7 +44,7 @@ def test_replay_shows_calls_branch_evidence_and_the_expert(cli, shop):
 
 
 def test_replay_runs_a_draft_over_a_window(cli, shop):
-    rows = cli("replay", "--skill", "diagnose-user-profile@draft", "--as-of", AS_OF, "--json").lines
+    rows = cli("replay", "--skill", "diagnose-user@draft", "--as-of", AS_OF, "--json").lines
     assert (len(rows), sum(row["outcome"] == "disagree" for row in rows)) == (60, 5)
 
 

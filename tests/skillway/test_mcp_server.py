@@ -46,13 +46,13 @@ def test_a_host_diagnoses_searches_reads_and_lists_skills(shop):
         assert (handed["path"], handed["steps"][0]["tool"]) == ("handover", "find_request")
         case = (await use("record_conclusion", cause="no_such_screenshot"))["case"]
         assert [each["name"] for each in (await use("search_skills", query="stale index"))["skills"]] == [
-            "diagnose-request"
+            "diagnose-screenshot"
         ]
-        assert await use("read_skill", name="diagnose-request") == shop.catalog.active()[0].text
+        assert await use("read_skill", name="diagnose-screenshot") == shop.catalog.active()[0].text
         skills = client.extension(SkillsClientExtension)
         (listed,) = (await skills.list_skills()).skills
         assert "over_exposure" in (await skills.read_file(listed)).text
-        shop.catalog.disable("diagnose-request", True, "tester", "")
+        shop.catalog.disable("diagnose-screenshot", True, "tester", "")
         assert (await use("search_skills"))["skills"] == []
         return case, handed["case"]
 

@@ -37,9 +37,11 @@ def test_foreign_hosts_and_cross_site_posts_are_refused(cli, shop, site):
     with httpx.Client(base_url=client.base, trust_env=False) as browser:
         browser.get(client.address)
         for headers in ({}, {"Origin": "http://elsewhere.example"}, {"Origin": "null"}):
-            assert browser.post("/skills/diagnose-request", data=form, headers=headers).status_code == 403
-        assert not shop.catalog.entry("diagnose-request").pinned
-        assert browser.post("/skills/diagnose-request", data=form, headers={"Origin": client.base}).status_code == 303
+            assert browser.post("/skills/diagnose-screenshot", data=form, headers=headers).status_code == 403
+        assert not shop.catalog.entry("diagnose-screenshot").pinned
+        assert (
+            browser.post("/skills/diagnose-screenshot", data=form, headers={"Origin": client.base}).status_code == 303
+        )
     assert "--allow" in cli("serve", "--host", "127.0.0.2", status=1).stderr
 
 
@@ -56,10 +58,10 @@ def test_tokens_keep_roles_and_tenants_apart(cli, shop, site):
         == "bot"
     )
     assert [
-        client.get(path, headers=other).status_code for path in ("/case?id=FEED-1000", "/skills/diagnose-request")
+        client.get(path, headers=other).status_code for path in ("/case?id=FEED-1000", "/skills/diagnose-screenshot")
     ] == [404, 404]
     assert not any(
-        word in client.get(path, headers=other).text for path in PAGES for word in ("FEED-", "diagnose-request")
+        word in client.get(path, headers=other).text for path in PAGES for word in ("FEED-", "diagnose-screenshot")
     )
     cli("tokens", "revoke", "bot")
     assert client.get("/metrics", headers=agent).status_code == 401
@@ -258,9 +260,9 @@ def test_a_decision_needs_a_reason_only_where_it_overrules_a_check(cli, shop, si
             words = ("approve", "--override") if action == "override" else (action,)
             assert ("takes a reason" in cli("skills", *words, name, status=status).stderr) == bool(status)
 
-    draft = shop.catalog.draft("diagnose-user-profile")
+    draft = shop.catalog.draft("diagnose-user")
     decide("override", draft.name, draft.digest, 1)
     assert shop.catalog.draft(draft.name) == draft
     decide("reject", draft.name, draft.digest, 0)
-    decide("rollback", "diagnose-request", shop.catalog.entry("diagnose-request").active, 0)
+    decide("rollback", "diagnose-screenshot", shop.catalog.entry("diagnose-screenshot").active, 0)
     assert [event["action"] for event in shop.catalog.history()[-2:]] == ["rejected", "rolled back"]
