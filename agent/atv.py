@@ -41,13 +41,18 @@ class Atv:
         if self.blocked:
             return replace(handed_over, answer=f"{handed_over.answer}; and an open investigation blocks ATV")
         if trace.run.path != ACTOR:
-            trace.add("highway", note=f"Highway hands over: {handed_over.answer}")
+            trace.add("highway", note=f"Highway hands over: {handed_over.in_full()}")
             trace.commit(path=ACTOR, version=self.policy, model=self._model.settings.name)
         causes = known_causes(self._workspace)
         while (done := sum("round" in (step.model_extra or {}) for step in trace.run.steps)) < rounds:
             last = "This is the last round: conclude, or hand over." if done == rounds - 1 else ""
             if result := self.step(live, causes, last):
-                return replace(result, evidence=result.evidence or handed_over.evidence)
+                return replace(
+                    result,
+                    evidence=result.evidence or handed_over.evidence,
+                    ruled_out=handed_over.ruled_out if result.path == "handover" else [],
+                    no_sign_of=handed_over.no_sign_of if result.path == "handover" else [],
+                )
         raise LimitReached(f"the limit of {rounds} rounds was reached")
 
     def step(

@@ -56,6 +56,8 @@ def replay_row(recording: Recording, dispatcher: Dispatcher, redactor: Redactor 
         "also": answer.also,
         "calls": [{"tool": call.tool, "args": recording.spelled(call)} for call in answer.calls],
         "confidence": answer.record.confidence if answer.record else None,
+        "agree": answer.record.agree if answer.record else None,
+        "disagree": answer.record.disagree if answer.record else None,
         "reason": answer.reason,
         "expert": recording.truth,
     }

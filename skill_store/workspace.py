@@ -96,7 +96,7 @@ class Workspace:
     def solved(self) -> SolvedCases:
         from skill_store.cases.similar import SolvedCases
 
-        return SolvedCases(self.store, self.catalog.generation)
+        return SolvedCases(self.store, self.catalog.generation, lambda: self.actions)
 
     @cached_property
     def catalog(self) -> Catalog:

@@ -20,6 +20,7 @@ from agent.front import Front
 from agent.toolbox import Connection
 from skill_store.catalog.export import published
 from skill_store.errors import SkillwayError, explain, suggest
+from skill_store.story.skill import Skill
 from skill_store.story.views import text_of
 from skill_store.tools.actions import Action, register
 from skill_store.tools.calls import Call, CallFailed
@@ -44,6 +45,17 @@ def _reporting(tool: Callable[..., Any]) -> Callable[..., Any]:
             raise ToolError(explain(error)) from error
 
     return call
+
+
+def _listed(skill: Skill) -> dict[str, Any]:
+    records = (skill.records or {}).values()
+    return {
+        "name": skill.name,
+        "description": skill.description,
+        "version": skill.digest,
+        "agree": sum(record.agree for record in records),
+        "disagree": sum(record.disagree for record in records),
+    }
 
 
 class Server(MCPServer[Any]):
@@ -77,11 +89,7 @@ class Server(MCPServer[Any]):
         """Find the team's playbooks by symptom, tool or cause. An empty query lists them all."""
         scored = [(len(shared_words(query, skill.text)), skill) for skill in self._catalog.running()]
         ranked = (skill for score, skill in sorted(scored, key=lambda pair: -pair[0]) if score or not query)
-        return {
-            "skills": [
-                {"name": skill.name, "description": skill.description, "version": skill.digest} for skill in ranked
-            ]
-        }
+        return {"skills": list(map(_listed, ranked))}
 
     def read_skill(self, name: str) -> str:
         """Read one playbook's SKILL.md."""

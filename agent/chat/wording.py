@@ -74,6 +74,7 @@ _WORDS = {
     "next decide": ("weigh the evidence", "综合判断"),
     "conclusion": ("Conclusion: {}", "结论：{}"),
     "also": ("Also: {}", "另有：{}"),
+    "record": ("{}: confidence {:.2f} ({} agree, {} disagree)", "{}：置信度 {:.2f}（{} 例一致，{} 例不一致）"),
     "remedy": ("Usual remedy: {}", "常用处理：{}"),
     "run out": (
         "I have run out of directions ({}). Give me a new one, or the cause as `cause: ...`.",

@@ -135,6 +135,10 @@ class Work:
             *(self.say("also", shown(further)) for further in result.also),
             result.answer,
             *(f"  {line}" for line in result.evidence),
+            *(
+                self.say("record", each.conclusion["cause"], each.confidence, each.agree, each.disagree)
+                for each in result.findings
+            ),
             remedy,
             self.say("ask confirm"),
         )

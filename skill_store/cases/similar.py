@@ -1,24 +1,29 @@
-"""Solved cases that resemble a given one, by the rarer words of their questions and outputs."""
+"""Solved cases that resemble a given one, by what their reads showed or, failing that, by their questions."""
 
 import threading
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import deepcopy
 from functools import cache
 from heapq import nlargest
+from itertools import takewhile
 from math import log, sqrt
 from typing import Any
 
 from skill_store.cases.model import Case, Step
 from skill_store.cases.search import find_cases
+from skill_store.cases.showing import Marks, Showings, marks_of
 from skill_store.cases.store import Store
 from skill_store.story.views import text_of
 from skill_store.text.words import STOP_WORDS, words
+from skill_store.tools.actions import Actions
 
 POOL = 500
 MAX_OUTPUT = 6000
 KEPT_SECONDS = 60
+ALIKE = 0.5
+"""Under this, two cases share only a stray phrase. To list none is better than to send someone the wrong way."""
 Term = tuple[str, str]
 Terms = set[Term]
 
@@ -69,34 +74,72 @@ class Likeness:
         return [part / (sqrt(own * sum(size)) or 1) for part, *size in zip(common, *sizes, strict=True)]
 
 
+def _before_any_fix(case: Case, actions: Actions) -> Iterator[Step]:
+    """What was read after a write shows the cure, and not the fault."""
+    for run in case.runs:
+        yield from takewhile(lambda step: not (step.tool and actions.writes(step.tool, step.args)), run.steps)
+
+
+class _Pool:
+    def __init__(self, solved: Sequence[Case], marks: Sequence[Marks]) -> None:
+        self.shown: list[dict[str, Any]] = [
+            {"case": c.id, "question": c.question, "conclusion": c.truth or c.expert, "remedy": c.remedy}
+            for c in solved
+        ]
+        self.wording = Likeness([terms(case.question, ()) for case in solved])
+        causes = [str(case.truth["cause"] if case.truth else case.expert) for case in solved]
+        self.showings = Showings(marks, causes)
+
+
 class SolvedCases:
     """The latest of them. Reading them takes far longer than an answer, so they are kept for KEPT_SECONDS."""
 
-    def __init__(self, store: Store, generation: Callable[[], int]) -> None:
+    def __init__(self, store: Store, generation: Callable[[], int], actions: Callable[[], Actions]) -> None:
         self._store, self._generation, self._lock = store, generation, threading.Lock()
         self._seen: object = None
         self._until = 0.0
-        self._shown: list[dict[str, Any]] = []
-        self._likeness = Likeness([])
+        self._actions, self._pool = actions, _Pool([], [])
+        self._marks: dict[tuple[str, int], Marks] = {}
+        """By each case's id and its number of steps, so that reading the pool again works out only the new ones."""
 
-    def _current(self) -> tuple[list[dict[str, Any]], Likeness]:
+    def _read(self) -> _Pool:
+        ids = [row["id"] for row in find_cases(self._store, labelled=True, limit=POOL)]
+        solved, actions = list(self._store.load(ids, recorded=False)), self._actions()
+        keyed = {(case.id, sum(len(run.steps) for run in case.runs)): case for case in solved}
+        self._marks = {
+            key: self._marks.get(key) or marks_of(case, _before_any_fix(case, actions)) for key, case in keyed.items()
+        }
+        return _Pool(solved, list(self._marks.values()))
+
+    def _current(self) -> _Pool:
         path = self._store.path
         with self._lock:
             seen = self._generation(), path.exists() and path.stat().st_ino  # forgetting cases changes these
             if seen != self._seen or time.monotonic() > self._until:
-                ids = [row["id"] for row in find_cases(self._store, labelled=True, limit=POOL)]
-                solved = list(self._store.load(ids, recorded=False))
-                self._shown = [
-                    {"case": c.id, "question": c.question, "conclusion": c.truth or c.expert, "remedy": c.remedy}
-                    for c in solved
-                ]
-                self._likeness = Likeness([terms(case.question, case.calls()) for case in solved])
+                if seen != self._seen:
+                    self._marks = {}
+                self._pool = self._read()
                 self._seen, self._until = seen, time.monotonic() + KEPT_SECONDS
-            return self._shown, self._likeness
+            return self._pool
 
     def like(self, case: Case, steps: Iterable[Step], count: int = 3) -> list[dict[str, Any]]:
-        shown, likeness = self._current()
-        scored = zip(likeness.scores(terms(case.question, steps)), shown, strict=True)
-        others = (pair for pair in scored if pair[0] > 0 and pair[1]["case"] != case.id)
-        best = nlargest(count, others, key=lambda pair: round(pair[0], 6))
-        return [deepcopy(summary) | {"score": round(score, 2)} for score, summary in best]
+        """Those whose reads showed the same, each with that line as `evidence`.
+
+        Only where the reads showed nothing that tells cases apart does the question's wording decide.
+        """
+        pool, marks = self._current(), marks_of(case, steps)
+        by_evidence = pool.showings.tell_apart(marks)
+        if by_evidence:
+            scores = {number: score for number, score in pool.showings.scores(marks).items() if score >= ALIKE}
+        else:
+            scores = dict(enumerate(pool.wording.scores(terms(case.question, ()))))
+        others = (number for number in sorted(scores) if scores[number] and pool.shown[number]["case"] != case.id)
+        return [
+            deepcopy(pool.shown[number])
+            | {"score": round(scores[number], 2)}
+            | ({"evidence": pool.showings.shared_line(number, marks)} if by_evidence else {})
+            for number in nlargest(count, others, key=lambda number: round(scores[number], 6))
+        ]
+
+    def abnormal(self, case: Case, steps: Iterable[Step], shown: Iterable[str], count: int = 3) -> list[str]:
+        return self._current().showings.abnormal(marks_of(case, steps), shown)[:count]

@@ -5,16 +5,16 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, replace
 from typing import Any
 
-from skill_store.catalog.remedies import remedy_for
 from skill_store.errors import SkillwayError
+from skill_store.live import account
 from skill_store.live.alerts import post, raise_alert
 from skill_store.live.approvals import Approval, Approvals
 from skill_store.live.result import Result
 from skill_store.live.run import CHAT, HIGHWAY, LiveRun, NeedsApproval
 from skill_store.live.shadow import shadow
 from skill_store.live.trace import Trace, new_case
-from skill_store.story.dispatch import Dispatcher
-from skill_store.story.evidence import evidence, evidence_of
+from skill_store.story.dispatch import NO_PROBLEM, Dispatcher
+from skill_store.story.evidence import evidence
 from skill_store.story.skill import Skill
 from skill_store.tools.actions import Action
 from skill_store.tools.calls import Call, Context, Toolbox
@@ -104,26 +104,29 @@ class Responder:
     def highway(self, live: LiveRun) -> Result:
         """Highway's answer or hand-over, not yet stored."""
         answer = live.highway(self._catalog()[0])
-        result = Result(
-            "handover",
-            answer=answer.reason,
-            evidence=evidence(answer.attempt) if answer.attempt and not answer.kept else [],
-        )
+        result = Result("handover", ruled_out=account.ruled_out(answer), left_open=account.left_open(answer))
+        if answer.kept:
+            skill, _, record = answer.kept[0]
+            findings = list(map(account.diagnosis_of, answer.kept))
+            return replace(
+                result,
+                path="highway",
+                conclusion=answer.conclusion,
+                also=answer.also,
+                confidence=record.confidence,
+                agree=record.agree,
+                disagree=record.disagree,
+                findings=findings,
+                evidence=list(dict.fromkeys(line for each in findings for line in each.evidence)),
+                remedy=findings[0].remedy,
+                similar=[{"case": case} for case in record.cases],
+                skill=skill.name,
+                version=skill.digest,
+            )
+        result.answer, result.no_sign_of = account.why_handed_over(answer), account.no_sign_of(answer)
+        result.evidence = evidence(answer.attempt) if answer.attempt else []
         if not answer.attempts and (needs := self._catalog()[0].lacking(live.question)):
             result.needs, result.answer = needs, f"a skill fits, and needs {' and '.join(needs)}"
-        if answer.conclusion and answer.skill and answer.record:
-            past = [{"case": case} for case in answer.record.cases]
-            result = Result(
-                "highway",
-                answer.conclusion,
-                None,
-                answer.record.confidence,
-                evidence_of([each.finding for each in answer.kept]),
-                answer.record.remedy and remedy_for(answer.record.remedy, answer.conclusion),
-                past,
-                also=answer.also,
-            )
-            result.skill, result.version = answer.skill.name, answer.skill.digest
         return result
 
     def _route(self, live: LiveRun) -> Result:
@@ -155,9 +158,11 @@ class Responder:
         result.status = "handed over" if result.path == "handover" else "finished"
         header = {
             name: value
-            for name in ("conclusion", "also", "answer", "confidence", "skill", "version")
+            for name in ("conclusion", "also", "confidence", "skill", "version")
             if (value := getattr(result, name))
         }
+        if result.answer:
+            header["answer"] = result.in_full()
         trace.commit(status=result.status, path=result.path, **header)
         if limit:
             raise_alert(self.workspace, "high", trace.case.id, f"Handed to a person: {limit}")
@@ -172,16 +177,18 @@ class Responder:
     def deliver(self, live: LiveRun, result: Result) -> Result:
         trace = live.trace
         calls = [step for step in trace.run.steps if step.tool]
-        if result.path == "handover":
+        if result.path == "handover" and result.answer != NO_PROBLEM:
             result.similar = self.workspace.solved.like(trace.case, live.steps)
+            result.abnormal = self.workspace.solved.abnormal(trace.case, live.steps, result.evidence)
         steps = [
             {"tool": s.tool, "args": s.args, **({"output": s.output} if s.answered else {"error": s.error})}
             for s in calls
         ]
-        real = trace.redactor.restore(
-            {name: getattr(result, name) for name in ("conclusion", "also", "answer", "evidence", "remedy")}
-            | {"steps": steps}
-        )
+        said = ("conclusion", "also", "answer", "evidence", "remedy", "left_open", "abnormal")
+        restore = trace.redactor.restore
+        real = restore({name: getattr(result, name) for name in said} | {"steps": steps})
+        real["findings"] = [account.Diagnosis(**restore(vars(each))) for each in result.findings]
+        real["ruled_out"] = [account.RuledOut(**restore(vars(each))) for each in result.ruled_out]
         return replace(result, **real, case=trace.case.id, run=str(trace.run.id), trace_id=str(trace.run.trace_id))
 
     def request_approval(self, live: LiveRun, call: Call, connection: Any = None) -> Approval:

@@ -96,7 +96,7 @@ class LiveRun:
             step = self._attempt(replace(call, tool=action.fallback), actor, False, {"instead_of": call.tool})
         if not step.error:
             self.guard.failures = 0
-        elif not (refused and actor == HIGHWAY):  # many Stories may each ask for a tool that is absent
+        elif not call.may_fail and not (refused and actor == HIGHWAY):  # many Stories may ask for an absent tool
             self.guard.failed(f"{step.tool}: {step.error}")
         return step
 

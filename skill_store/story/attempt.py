@@ -1,5 +1,6 @@
 """What one Story made of one case."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
@@ -35,6 +36,8 @@ class Look(NamedTuple):
     missing: Call | None = None
     unchecked: str = ""
     """What was unknown, if anything was."""
+    scope: Mapping[str, Any] | None = None
+    """The variables as they were, where the sign held and no finding came of it."""
 
 
 class LeftOut(NamedTuple):
@@ -55,6 +58,9 @@ class Attempt:
     scope: Variables
     end: End = "triggered"
     reason: str = ""
+    """Why it ended with no finding. For the skill's author, a hand-over's `notes` follow."""
+    stopped_by: str = ""
+    """The reason alone."""
     findings: list[Finding] = field(default_factory=list)
     looks: list[Look] = field(default_factory=list)
     """For each branch that was reached, in order."""
@@ -66,7 +72,7 @@ class Attempt:
     """The unanswered call that ended the attempt, or else the first."""
 
     def notes(self) -> list[str]:
-        """What a person who takes the case should know: suspicions that came to nothing, and rows not looked at."""
+        """In the Story's own terms: suspicions that came to nothing, and rows not looked at."""
         notes = []
         for look in self.looks:
             cause = look.branch.conclude.fields["cause"]
@@ -74,9 +80,13 @@ class Attempt:
                 notes.append(f"{cause} was ruled out: {' && '.join(look.branch.checks)} does not hold")
             elif look.sign == "true" and look.unchecked:
                 notes.append(f"{cause} could not be checked: {look.unchecked}")
+        return list(dict.fromkeys([*notes, *self.rows_left_out()]))
+
+    def rows_left_out(self) -> list[str]:
+        notes = []
         for step, past_bound, _, cut_off in self.left_out:
             if past_bound:
                 notes.append(f"{len(past_bound)} more rows of {step.rows} fit, past the bound of {step.at_most}")
             if cut_off:
                 notes.append(f"{step.rows} was cut off")
-        return list(dict.fromkeys(notes))
+        return notes

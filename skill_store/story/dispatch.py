@@ -1,10 +1,9 @@
 """Choosing among skills: by question and inputs, then by triggers, then by evidence."""
 
-import re
-from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import takewhile
 from typing import NamedTuple
 
 from skill_store.cases.model import Conclusion
@@ -13,15 +12,17 @@ from skill_store.story.expressions import conjuncts
 from skill_store.story.expressions.steadiness import doubting
 from skill_store.story.interpreter import finish, start
 from skill_store.story.language import Assert, CallStep, EachOf, If, Pick, uses
-from skill_store.story.question import Question, guesses, inputs_for, is_about, lacking
+from skill_store.story.question import Question, guesses, inputs_for, is_about, is_report, lacking
 from skill_store.story.reads import Reads
 from skill_store.story.record import Record
+from skill_store.story.shortlist import Shortlist
 from skill_store.story.skill import Skill
-from skill_store.text.reports import reports_problem
 from skill_store.tools.calls import Call, Tools
 
-_TERM = re.compile(r"[a-z]+|(?=([\u3400-\u9fff]{2}))")
 _FEW = 3
+GUESSING_CALLS = 12
+"""No further guess at a subject is tried once a case has made this many calls, which leaves steps for what follows."""
+NO_PROBLEM = "the question reports no problem"
 _UNGATED, _UNPROVED = Record.vouched_for(), Record()
 
 
@@ -49,6 +50,8 @@ class Answer:
     """What lies behind `conclusion` and each of `also`, in that order."""
     rivals: list[str] = field(default_factory=list)
     """The skills that conclude differently, if that is why it hands over."""
+    withheld: list[Found] = field(default_factory=list)
+    """Findings whose branches may not answer: they are not proved, or have too little confidence."""
 
     @property
     def attempt(self) -> Attempt | None:
@@ -61,21 +64,25 @@ class Dispatcher:
         self.min_confidence = min_confidence
 
     @cached_property
-    def _by_word(self) -> dict[str, set[str]]:
-        """Skills by the first term of each word that they are about. Those under "" may fit any question."""
-        found = defaultdict(set)
-        for name, skill in self.skills.items():
-            for word in skill.story.about or ("",):
-                term = None if "{" in word else _TERM.match(word.casefold())
-                found[(term[0] or term[1]) if term else ""].add(name)
-        return dict(found)
+    def _shortlist(self) -> Shortlist:
+        return Shortlist(self.skills.values())
 
     def _near(self, question: Question) -> Iterable[Skill]:
-        """Those that may be about the question, in order of name."""
+        """Those that may fit the question and its inputs, in order of name."""
         if len(self.skills) <= _FEW:
             return self.skills.values()
-        terms = {"", *(term[0] or term[1] for term in _TERM.finditer(question.text.casefold()))}
-        return [self.skills[name] for name in sorted({name for term in terms for name in self._by_word.get(term, ())})]
+        return [self.skills[name] for name in self._shortlist.names_for(question)]
+
+    @cached_property
+    def _for_any_problem(self) -> list[Skill]:
+        """Those with no `about` whose inputs a question may name."""
+        skills = self.skills.values()
+        return [skill for skill in skills if not skill.story.about and (skill.story.known or skill.story.from_question)]
+
+    def _about(self, question: Question) -> list[Skill]:
+        """Those that are for such a question, whatever inputs it lacks."""
+        worded = [skill for skill in self._near(question) if skill.story.about and is_about(skill.story, question)]
+        return [*worded, *self._for_any_problem] if is_report(question) else worded
 
     def including(self, skill: Skill) -> "Dispatcher":
         """The same catalog, with this skill added or in place of its namesake."""
@@ -83,13 +90,7 @@ class Dispatcher:
 
     def lacking(self, question: Question) -> list[str]:
         """The inputs to ask for: those of the skill that is about this question, and lacks the fewest."""
-        stories = (skill.story for skill in self._near(question) if is_about(skill.story, question))
-        fitting = (story for story in stories if story.about or reports_problem(question.text))
-        return min(
-            (lacking(story, question) for story in fitting if story.about or story.known or story.from_question),
-            key=len,
-            default=[],
-        )
+        return min((lacking(skill.story, question) for skill in self._about(question)), key=len, default=[])
 
     def answer(self, question: Question, tools: Tools) -> Answer:
         with doubting(question.doubt):
@@ -100,13 +101,15 @@ class Dispatcher:
         answer = Answer(reads.asked)
         skills = self._near(question)
         # A skill that says which questions it is about has the last word on that.
-        if not any(map(reports_problem, (question.text, *question.later))):
-            skills, answer.reason = [skill for skill in skills if skill.story.about], "the question reports no problem"
+        if not is_report(question):
+            skills, answer.reason = [skill for skill in skills if skill.story.about], NO_PROBLEM
         for skill in skills:
             if (scope := inputs_for(skill.story, question)) is not None:
                 answer.attempts[skill.name] = start(skill.name, skill.story, scope, reads)
         if not answer.attempts:
-            self._decide(answer, [skill for skill in skills if _guessed(skill, question, reads, answer)])
+            reads.guessing = True
+            guessers = takewhile(lambda _: len(reads.asked) < GUESSING_CALLS, self._about(question))
+            self._decide(answer, [skill for skill in guessers if _guessed(skill, question, reads, answer)])
             return answer
         triggered = [self.skills[name] for name, attempt in answer.attempts.items() if attempt.end == "triggered"]
         if len(triggered) > 1 and any(tools.writes(call) for skill in triggered for call in skill.story.sample_calls):
@@ -139,17 +142,18 @@ class Dispatcher:
             }
             found.sort(key=lambda each: -best[each.skill.name])
         for each in found:
-            if each.record.answers(self.min_confidence):
-                if all(each.finding.conclusion != kept.finding.conclusion for kept in answer.kept):
-                    answer.kept.append(each)
+            if not each.record.answers(self.min_confidence):
+                answer.withheld.append(each)
+            elif all(each.finding.conclusion != kept.finding.conclusion for kept in answer.kept):
+                answer.kept.append(each)
         answer.skill, _, answer.record = (
             answer.kept[0] if answer.kept else max(found, key=lambda each: each.record.confidence)
         )
         if answer.kept:
             answer.conclusion, *answer.also = (each.finding.conclusion for each in answer.kept)
             answer.reason = ""
-        elif answer.record.confidence:
-            answer.reason = f"confidence {answer.record.confidence:.2f} is under {self.min_confidence}"
+        elif confidence := answer.record.confidence:
+            answer.reason = f"confidence {confidence:.2f} ({answer.record.counts}) is under {self.min_confidence}"
         else:
             answer.reason = "this branch is not proved"
 
@@ -159,6 +163,8 @@ def _guessed(skill: Skill, question: Question, reads: Reads, answer: Answer) -> 
     story = skill.story
     for name, guess in guesses(story, question):
         if (scope := inputs_for(story, guess)) is None or any(map(reads.tools.writes, story.sample_calls)):
+            break
+        if len(reads.asked) >= GUESSING_CALLS:
             break
         if (attempt := start(skill.name, story, scope, reads)).end == "triggered":
             finish(attempt, reads)

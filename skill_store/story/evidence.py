@@ -41,7 +41,9 @@ def _so_far(attempt: Attempt) -> Iterator[Clue]:
             for part in conjuncts(step.condition):
                 yield from parse(part).clues(known)
     for look in attempt.looks:
-        if look.sign == "true" and id(look.branch.conclude) not in by_row:
+        if look.scope is not None:
+            yield from _of_branch(look.branch, look.scope)
+        elif look.sign == "true" and id(look.branch.conclude) not in by_row:
             yield from _of_branch(look.branch, known)
 
 

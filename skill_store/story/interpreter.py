@@ -50,6 +50,7 @@ def finish(attempt: Attempt, reads: Reads) -> None:
     if attempt.findings:
         attempt.end, attempt.reason = "concluded", ""
     elif attempt.end == "handed over":
+        attempt.stopped_by = attempt.reason
         attempt.reason = "; ".join([attempt.reason, *attempt.notes()])
 
 
@@ -214,8 +215,10 @@ class _Run:
         self, branches: list[Branch], sign: Truth, check: Truth = "not reached", unknown: Unknown | None = None
     ) -> None:
         missing = unknown.call if isinstance(unknown, Unread) else None
+        unchecked = str(unknown) if unknown else ""
+        scope = dict(self.scope) if check in ("false", "unknown") else None
         for branch in branches:
-            self.attempt.looks.append(Look(branch, sign, check, self.row, missing, str(unknown) if unknown else ""))
+            self.attempt.looks.append(Look(branch, sign, check, self.row, missing, unchecked, scope))
 
     def unchecked(self, steps: Steps, looked: int, unknown: Unknown) -> None:
         """These steps were cut short. Each of their branches that has had no look since `looked` is unknown."""

@@ -20,8 +20,11 @@ from skill_store.story.language import (
 )
 
 
-def without_unproved(story: Story, proved: Collection[str]) -> Story:
-    """Each branch whose key is not among these hands over, and says why."""
+def without_unproved(story: Story, proved: Collection[str], as_it_runs: bool = False) -> Story:
+    """Each branch whose key is not among these hands over, and says why.
+
+    In a running Story, an unproved finding still ends it at `stop: if found`. With `as_it_runs`, so does the hand-over.
+    """
 
     def narrowed(step: Step) -> Step:
         if isinstance(step, Ending) and story.branches[id(step)].key not in proved:
@@ -40,6 +43,8 @@ def without_unproved(story: Story, proved: Collection[str]) -> Story:
             changed = narrowed(step)
             if only_finds(step) and not only_finds(changed):
                 waiting.append(changed)
+            elif as_it_runs and isinstance(step, StopIfFound):
+                kept, waiting = [*kept, step, *waiting], []
             elif only_finds(step) or isinstance(step, CallStep | Value | StopIfFound):
                 kept.append(changed)
             else:

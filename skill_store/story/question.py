@@ -10,7 +10,7 @@ from typing import Any
 from skill_store.privacy.doubt import Doubt
 from skill_store.story.language import Story, variable_for
 from skill_store.story.views import regex, representable, says
-from skill_store.text.reports import likely_names
+from skill_store.text.reports import likely_names, reports_problem
 
 MAX_GUESSES = 3
 
@@ -24,6 +24,11 @@ class Question:
     """What the person said afterwards. A value that the question lacks may be read from it."""
     doubt: Doubt | None = field(default=None, compare=False)
     """What knows the case's pseudonyms, if it may have any."""
+
+
+def is_report(question: Question) -> bool:
+    """Whether anything that the person said reports a problem."""
+    return any(map(reports_problem, (question.text, *question.later)))
 
 
 def is_about(story: Story, question: Question) -> bool:
@@ -47,10 +52,15 @@ def _matched(pattern: str, said: dict[str, str]) -> str | None:
     return from_question(pattern, said["text"])
 
 
-def _known_in(text: str, known: tuple[str, ...]) -> list[str]:
+@lru_cache(256)
+def names_in(text: str) -> frozenset[str]:
     """`billing` is not named by `billing-eu`, which may be another."""
-    words = {word.casefold() for word in re.findall(r"[A-Za-z0-9_]+(?:[.-][A-Za-z0-9_]+)*", text)}
-    return [value for value in known if value.casefold() in words]
+    return frozenset(word.casefold() for word in re.findall(r"[A-Za-z0-9_]+(?:[.-][A-Za-z0-9_]+)*", text))
+
+
+def _known_in(text: str, known: tuple[str, ...]) -> list[str]:
+    named = names_in(text)
+    return [value for value in known if value.casefold() in named]
 
 
 def input_value(story: Story, question: Question, name: str) -> Any:

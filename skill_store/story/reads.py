@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from skill_store.story.expressions import Scope, Unknown, fill
@@ -17,6 +18,8 @@ class Reads:
     def __init__(self, tools: Tools) -> None:
         self.tools = tools
         self.asked: list[Call] = []
+        self.guessing = False
+        """Whether the calls are about a subject that may not exist."""
         self._known: dict[Hashable, tuple[Call, Any] | Unanswered] = {}
 
     def get(self, equivalents: Sequence[Call]) -> tuple[Call, Any]:
@@ -58,6 +61,8 @@ class Reads:
             if self.tools.writes(calls[0]):
                 raise Unread(calls[0], CallFailed(f"{calls[0]} is not confirmed as a read, so it was not made"))
             calls = [calls[0], *(call for call in calls[1:] if not self.tools.writes(call))]
+        elif self.guessing:
+            calls = [replace(call, may_fail=True) for call in calls]
         try:
             return self.get(calls)
         except Unanswered as failure:
@@ -71,7 +76,7 @@ def _call(other: Alternative, scope: Scope) -> Call:
 def calls_of(step: CallStep, scope: Scope, skill: str = "") -> list[Call]:
     """The step's call, then its equivalents. No read is made for the sake of an alternative: that one is left out."""
     args = fill(step.args, scope, words_only=True)
-    calls = [Call(step.tool, args, f"{skill} needs {step.name}")]
+    calls = [Call(step.tool, args, f"{skill} needs {step.name}", isinstance(step, Read))]
     for changes in step.or_args:
         changed = args | fill(changes, scope, words_only=True)
         calls.append(Call(step.tool, {name: value for name, value in changed.items() if value is not None}))

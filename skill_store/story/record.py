@@ -13,6 +13,11 @@ def confidence(agree: int, disagree: float) -> float:
     return round((agree + PRIOR_CASES * PRIOR_AGREEMENT) / (agree + disagree + PRIOR_CASES), 3)
 
 
+def counts(agree: int, disagree: int) -> str:
+    """What stands beside a confidence, wherever one is shown."""
+    return f"{agree} agree, {disagree} disagree"
+
+
 @dataclass(frozen=True)
 class Record:
     agree: int = 0
@@ -35,6 +40,10 @@ class Record:
         vouched = fields.get("vouched", stated == 1 and not agree + disagree)
         bounded = min(stated, confidence(agree, disagree))
         return cls(agree, disagree, bounded, tuple(fields["cases"]), fields["remedy"], vouched)
+
+    @property
+    def counts(self) -> str:
+        return counts(self.agree, self.disagree)
 
     def answers(self, min_confidence: float) -> bool:
         return self.vouched or self.confidence >= min_confidence > 0 or self.confidence > min_confidence

@@ -32,7 +32,8 @@ def list_(as_json: Json = False) -> None:
 @skills.command()
 def show(reference: Reference, as_json: Json = False) -> None:
     """Show a skill, its gate report, and a real example of each branch's evidence."""
-    from skillway.render.examples import branch_examples
+    from skill_store.story.record import counts
+    from skillway.render.examples import branch_examples, why_unproved
     from skillway.render.reports import gate_lines, lineage_lines
 
     workspace = Workspace()
@@ -52,10 +53,9 @@ def show(reference: Reference, as_json: Json = False) -> None:
     ):
         say(f"  {line}")
     for each in examples:
-        say(
-            f"\n{each['cause']}: {each['agree']} agree, {each['disagree']} disagree, "
-            f"confidence {each['confidence']:.2f}"
-        )
+        why = why_unproved(skill, version, each["key"])
+        standing = f"hands over: {why}" if why else f"confidence {each['confidence']:.2f}"
+        say(f"\n{each['cause']}: {counts(each['agree'], each['disagree'])}, {standing}")
         for line in [f"In case {each['case']}:", *each["evidence"]] if each["case"] else ():
             say(f"  {line}")
 

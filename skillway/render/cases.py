@@ -104,13 +104,11 @@ def replay_lines(case: Case, answer: Answer) -> Iterator[str]:
         if lines := evidence(attempt):
             yield "  Evidence:"
             yield from (f"    {line}" for line in lines)
-    confidence = f" (confidence {answer.record.confidence:.2f})" if answer.record and answer.record.agree else ""
-    yield (
-        f"\nHighway: {cell(answer.conclusion, 300)}{confidence}"
-        if answer.conclusion
-        else f"\nHighway: hands over: {answer.reason}"
-    )
-    yield from (f"   also: {cell(conclusion, 300)}" for conclusion in answer.also)
+    for place, (skill, finding, record) in enumerate(answer.kept):
+        trust = "" if skill.records is None else f" (confidence {record.confidence:.2f}: {record.counts})"
+        yield ("   also: " if place else "\nHighway: ") + cell(finding.conclusion, 300) + trust
+    if not answer.kept:
+        yield f"\nHighway: hands over: {answer.reason}"
     yield f"Expert:  {cell(case.truth or case.expert, 300) or 'no conclusion yet'}"
     yield from (f"   also: {cell(conclusion, 300)}" for conclusion in case.also)
     yield f"Outcome: {outcome(answer, case.truths)}"

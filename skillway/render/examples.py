@@ -4,11 +4,20 @@ from dataclasses import replace
 from typing import Any
 
 from replay.recorded import Recording
+from skill_store.catalog.version import Version
 from skill_store.story.dispatch import Dispatcher
 from skill_store.story.evidence import evidence_of
 from skill_store.story.record import Record
 from skill_store.story.skill import Skill
 from skill_store.workspace import Workspace
+
+
+def why_unproved(skill: Skill, version: Version, key: str) -> str | None:
+    """None for a branch that is proved, or that a person has vouched for."""
+    if (record := (skill.records or {}).get(key)) and record.confidence:
+        return None
+    said = version.gate.why_unproved.get(key) if version.gate else None
+    return said or ("it went wrong on later cases" if record else "no unseen case has proved it")
 
 
 def branch_examples(workspace: Workspace, skill: Skill) -> list[dict[str, Any]]:

@@ -9,6 +9,14 @@ from skillway.cli.common import cell
 MAX_SHOWN = 5
 
 
+def unproved_lines(report: GateReport) -> list[str]:
+    """Why each branch that is not proved hands over. Its cause may have another branch that answers."""
+    answering = {key.rpartition("#")[0] for key in report.branches.keys() - report.why_unproved.keys()}
+    reasons = ((key.rpartition("#")[0], reason) for key, reason in report.why_unproved.items())
+    lines = [f"{cause}{' (a further branch)' * (cause in answering)}: {reason}" for cause, reason in reasons]
+    return lines or report.unproved
+
+
 def gate_lines(report: GateReport) -> Iterator[str]:
     yield f"Gate: {report.verdict}: {'; '.join(report.reasons)}"
     outcomes = ", ".join(f"{count} {name}" for name, count in sorted(report.outcomes.items()))
@@ -27,7 +35,7 @@ def gate_lines(report: GateReport) -> Iterator[str]:
         yield f"Not recorded: {', '.join(f'{tool} in {count} cases' for tool, count in report.missing.items())}"
     if report.unproved:
         yield f"Hands over until proved: {', '.join(report.unproved)}"
-        yield from (f"  {key.rpartition('#')[0]}: {reason}" for key, reason in report.why_unproved.items())
+        yield from (f"  {line}" for line in unproved_lines(report))
     for label, examples in (("Counterexample", report.counterexamples), ("Regression", report.regressions)):
         for each in examples[:MAX_SHOWN]:
             yield (

@@ -3,8 +3,49 @@
 from collections.abc import Iterator
 
 from skill_store.live.result import Result
+from skill_store.story.record import counts
 from skill_store.tools.calls import Call
 from skillway.cli.common import cell
+
+
+def _section(heading: str, lines: list[str]) -> list[str]:
+    return [f"{heading}:", *(f"  {line}" for line in lines)] if lines else []
+
+
+def _finding_lines(result: Result) -> Iterator[str]:
+    for place, finding in enumerate(result.findings):
+        named = cell(finding.conclusion, 300)
+        yield f"Also: {named}" if place else f"{named}  (Highway, with {result.skill})"
+        yield from (f"  {line}" for line in finding.evidence)
+        yield f"  Confidence {finding.confidence:.2f}: of unseen cases, {counts(finding.agree, finding.disagree)}"
+        if finding.remedy:
+            yield f"  Usual remedy: {finding.remedy}"
+
+
+def _call_lines(result: Result) -> Iterator[str]:
+    for step in result.steps:
+        call = Call(step["tool"], step["args"])
+        if "error" in step:
+            yield f"{call} -> failed: {step['error']}"
+        elif result.path != "handover":
+            yield str(call)
+        elif isinstance(output := step["output"], str) and len(lines := output.splitlines()) > 3:
+            yield f"{call} -> {len(lines)} lines"
+        else:
+            yield f"{call} -> {cell(output, 160)}"
+
+
+def _similar_lines(result: Result) -> Iterator[str]:
+    if result.path == "highway" and result.similar:
+        yield f"Past cases of this branch: {', '.join(past['case'] for past in result.similar)}"
+    elif result.similar and not result.needs:
+        by_evidence = "evidence" in result.similar[0]
+        ruled_out = {each.conclusion["cause"] for each in result.ruled_out}
+        yield f"Solved cases with {'like evidence' if by_evidence else 'a like question'}:"
+        for past in result.similar:
+            is_out = isinstance(past["conclusion"], dict) and past["conclusion"]["cause"] in ruled_out
+            yield f"  {past['case']}: {cell(past['conclusion'], 100)}{' (a cause ruled out here)' * is_out}"
+            yield f"    {past['evidence'] if by_evidence else cell(past['question'], 100)}"
 
 
 def result_lines(result: Result) -> Iterator[str]:
@@ -18,28 +59,15 @@ def result_lines(result: Result) -> Iterator[str]:
         yield f"Handed to a person: {result.answer}"
     elif result.path == "chat":
         yield str(result.answer)
+    elif result.findings:
+        yield from _finding_lines(result)
     else:
-        by = f"Highway, with {result.skill}" if result.path == "highway" else "ATV"
-        yield f"{cell(result.conclusion, 300) or 'Answered'}  ({by}; confidence {result.confidence:.2f})"
-        yield from (f"Also: {cell(conclusion, 300)}" for conclusion in result.also)
-        yield from filter(None, (result.answer, result.remedy and f"Usual remedy: {result.remedy}"))
-    yield from ["Evidence:", *(f"  {line}" for line in result.evidence)] if result.evidence else ()
-    yield from ["Calls:"] if result.steps else ()
-    for step in result.steps:
-        shown = (
-            f"failed: {step['error']}"
-            if "error" in step
-            else cell(step["output"], 160)
-            if result.path == "handover"
-            else ""
-        )
-        yield f"  {Call(step['tool'], step['args'])}{shown and f' -> {shown}'}"
-    if result.path == "highway" and result.similar:
-        yield f"Past cases of this branch: {', '.join(past['case'] for past in result.similar)}"
-    elif result.similar:
-        yield "Similar solved cases:"
-        yield from (
-            f"  {past['case']}: {cell(past['question'], 60)} -> {cell(past['conclusion'], 100)}"
-            for past in result.similar
-        )
+        yield f"{cell(result.conclusion, 300) or 'Answered'}  (ATV; the model's own confidence {result.confidence:.2f})"
+        yield from filter(None, [result.answer])
+    yield from result.notes()
+    if not result.findings:
+        yield from _section("Evidence", result.evidence)
+        yield from _section("Abnormal in the reads", result.abnormal)
+    yield from _section("Calls", list(_call_lines(result)))
+    yield from _similar_lines(result)
     yield f"Case {result.case}"

@@ -16,10 +16,12 @@ from skill_store.catalog.diff import version_diff
 from skill_store.live.approvals import Approvals
 from skill_store.storage.alerts import Alerts
 from skill_store.storage.investigations import Investigations
+from skill_store.story.render.words import when_asked
 from skill_store.workspace import Workspace
 from skillway.metrics import Metrics
 from skillway.render.backtest import AIM
 from skillway.render.charts import chart
+from skillway.render.reports import unproved_lines
 from skillway.site.render import templates
 from skillway.site.review import flow, source_run
 from skillway.site.tenants import This, Visit
@@ -93,6 +95,8 @@ def skill(this: This, name: str, version: str | None = None) -> str:
         undecided=own and shown.status in DRAFTS,
         entry=catalog.entry(name) if own else None,
         versions=catalog.versions(name)[::-1],
+        asked=when_asked(stored.story),
+        unproved=unproved_lines(shown.gate) if shown.gate else [],
         trigger=flow(stored, shown, stored.story.trigger),
         steps=flow(stored, shown, stored.story.steps),
         diff=version_diff(catalog, name, None, shown.digest)[2:] if own else [],

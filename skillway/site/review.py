@@ -7,10 +7,11 @@ from replay.recorded import Recording
 from skill_store.catalog.version import Version
 from skill_store.story.dispatch import Dispatcher
 from skill_store.story.expressions import expressions_in
-from skill_store.story.language import Branching, CallStep, EachOf, Ending, HandOver, If, Steps
+from skill_store.story.language import Branching, CallStep, EachOf, Ending, HandOver, If, Steps, StopIfFound
 from skill_store.story.render.words import condition, sentence
 from skill_store.story.skill import Skill
 from skill_store.workspace import Workspace
+from skillway.render.examples import why_unproved
 
 
 def flow(skill: Skill, version: Version, steps: Steps) -> list[dict[str, Any]]:
@@ -32,7 +33,7 @@ def flow(skill: Skill, version: Version, steps: Steps) -> list[dict[str, Any]]:
                 node |= {"text": f"Sign: {condition(step.condition)}", "check": condition(step.check)}
             node["taken"] = "each row" if isinstance(step, EachOf) else "yes"
             node["count"] = sum(inner["count"] for inner in (*node["then"], *node["otherwise"]))
-        elif isinstance(step, HandOver):
+        elif isinstance(step, HandOver | StopIfFound):
             node["kind"] = "hand-over"
         elif isinstance(step, Ending):
             key = skill.story.branches[id(step)].key
@@ -47,6 +48,7 @@ def flow(skill: Skill, version: Version, steps: Steps) -> list[dict[str, Any]]:
                 "cases": cases,
             }
             node |= {"count": agree + disagree, "confidence": record and record.confidence}
+            node["why_unproved"] = why_unproved(skill, version, key)
         nodes.append(node)
     return nodes
 

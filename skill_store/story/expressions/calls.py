@@ -21,6 +21,8 @@ class Function:
     denial: str | Callable[[Sequence[Node]], str] | None = None
     member: str | None = None
     """The words for one member of the list that it gives."""
+    emptiness: tuple[str, str] | None = None
+    """The words for that list's being empty, and for its not being so."""
     clues: Clues | None = None
     """From the arguments' values. Without it, the clues are the arguments' own."""
     clue_per_member: bool = False
@@ -118,6 +120,13 @@ class Call(Node):
 
     def member_words(self) -> str | None:
         return self._worded(self.function.member)
+
+    def emptiness_words(self, empty: bool) -> str | None:
+        """For a call of `size`: the words for its being 0, or not, where the list's own function has some."""
+        listing = self.arguments[0]
+        if self.name == "size" and isinstance(listing, Call) and (forms := listing.function.emptiness):
+            return listing._worded(forms[not empty])
+        return None
 
     def free(self) -> Iterator[tuple[str, int | None]]:
         yield from super().free()

@@ -10,7 +10,7 @@ from typing import Any
 from skill_store.story import views
 from skill_store.story.expressions import standard, values
 from skill_store.story.expressions.calls import Call, Clues, Function
-from skill_store.story.expressions.clues import Clue, field_pattern, line_of, shown
+from skill_store.story.expressions.clues import MAX_LINE, Clue, clip, field_pattern, line_of, shown
 from skill_store.story.expressions.node import Kind, Node
 from skill_store.story.expressions.terms import Literal
 from skill_store.story.views.logs import RECENT
@@ -69,7 +69,8 @@ def _lines_matching(pattern_of: Callable[[str], Any], every: bool = False) -> Cl
         mark = pattern.pattern if isinstance(pattern, re.Pattern) else None
         for match in pattern.finditer(views.text_of(given[0])):
             found = True
-            yield Clue(call.source, f"{call.subject}: {line_of(match)}", mark or re.escape(match[0]))
+            line = _whole_row(given[0], match) or line_of(match)
+            yield Clue(call.source, f"{call.subject}: {line}", mark or re.escape(match[0]))
             if not every:
                 break
         if not found:
@@ -84,6 +85,27 @@ def _count_clues(call: Call, given: list[Any]) -> Iterator[Clue]:
     example = f", as in {line_of(saying[-1])}" if saying else ""
     how_many = "1 line says" if len(saying) == 1 else f"{len(saying)} lines say"
     yield Clue(call.source, f"{call.subject}: {how_many} {shown(given[1])}{example}", pattern.pattern)
+
+
+def _unusual_clues(call: Call, given: list[Any]) -> Iterator[Clue]:
+    found = views.unusual(*given)
+    for event in reversed(found):
+        yield Clue(call.source, f"{call.subject}: {clip(event)}", re.escape(max(event.splitlines(), key=len)))
+    if not found:
+        count, where = len(views.events(given[0])), call.arguments[0].words().replace("`", "")
+        routine = f"{count} event{'s' * (count != 1)}, and nothing unusual" if count else "no event"
+        yield Clue(call.source, f"{where}: {routine}")
+
+
+def _whole_row(output: Any, match: re.Match[str]) -> str | None:
+    """The row of a JSON listing in which a phrase was found, since its other columns say which one is meant."""
+    line = match.string.count("\n", 0, match.start())
+    for row in output if isinstance(output, list) and all(isinstance(row, dict) for row in output) else ():
+        text = views.text_of(row)
+        line -= text.count("\n") + 1 if text else 0
+        if line < 0:
+            return shown(row) if len(row) > 1 and not views.events([row]) and len(shown(row)) < MAX_LINE else None
+    return None
 
 
 def _field_clues(read: Callable[[Any, str], Any]) -> Clues:
@@ -175,7 +197,14 @@ FUNCTIONS: dict[str, Function] = {
     "max": Function(partial(values.extreme, True), None, ("a list",), "the greatest of {0}"),
     "min": Function(partial(values.extreme, False), None, ("a list",), "the least of {0}"),
     "recent": Function(_recent, None, (None, None), _recent_words, optional=1, needs_time=True),
-    "unusual": Function(views.unusual, "a list", (None, "a list"), "the events in {0} that say none of {1}"),
+    "unusual": Function(
+        views.unusual,
+        "a list",
+        (None, "a list"),
+        "the events in {0} that say none of {1}",
+        emptiness=("every event in {0} is routine (it says one of {1})", "some event in {0} is not routine"),
+        clues=_unusual_clues,
+    ),
     "age": Function(
         lambda value, now: views.age(value, views.moment(now)), "a number", words="the age of {0}", needs_time=True
     ),

@@ -10,9 +10,10 @@ from typing import Any, NamedTuple
 from skill_store.story.expressions import values
 from skill_store.story.expressions.calls import Call, Uncounted
 from skill_store.story.expressions.node import Binding, Clue, Kind, Node, Scope
-from skill_store.story.expressions.terms import ListOf, Literal
+from skill_store.story.expressions.terms import ListOf, Literal, Reference
 from skill_store.story.views.gaps import require_whole
 from skill_store.story.views.quantities import Quantity, Share, readings
+from skill_store.text.markup import code
 
 
 class Relation(NamedTuple):
@@ -90,6 +91,9 @@ class Compare(Infix):
         raise uncounted
 
     def _worded(self, sign: str) -> str:
+        if isinstance(self.left, Call) and self.right.cel() == "0" and sign in ("==", "!=", ">", "<="):
+            if words := self.left.emptiness_words(sign in ("==", "<=")):
+                return words
         relation = RELATIONS[sign]
         verb = relation.of_times if "a time" in (self.left.kind, self.right.kind) else relation.words
         return f"{self.left.words()} {verb} {self.right.words()}"
@@ -180,7 +184,22 @@ class Arithmetic(Infix):
         except (ValueError, ArithmeticError) as error:
             raise self.unknown(error) from None
 
+    def _as_template(self) -> str | None:
+        """Names and texts that are joined, as in `<service>_state`."""
+        pieces = []
+        for part in self.parts:
+            if isinstance(part, Arithmetic):
+                pieces.append(part._as_template())
+            elif isinstance(part, Literal):
+                pieces.append(part.value if isinstance(part.value, str) else None)
+            else:
+                pieces.append(f"<{part.cel()}>" if isinstance(part, Reference) else None)
+        joins_text = self.sign == "+" and not all(isinstance(part, Reference) for part in self.parts)
+        return "".join(map(str, pieces)) if joins_text and None not in pieces else None
+
     def words(self) -> str:
+        if template := self._as_template():
+            return code(template)
         left, right = (f"({part.words()})" if part.binding < Binding.PREFIX else part.words() for part in self.parts)
         return f"{left} {OPERATIONS[self.sign].words} {right}"
 

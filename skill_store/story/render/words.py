@@ -29,6 +29,8 @@ from skill_store.story.language import (
 from skill_store.story.views import text_of
 from skill_store.text.markup import code
 
+KNOWN_SHOWN = 6
+
 
 def condition(text: str) -> str:
     return parse(text).words
@@ -122,19 +124,26 @@ def _manner(story: Story) -> str:
     return manner + " The Story below names each read, which is made only when needed." * (Read in kinds)
 
 
-def describe(story: Story) -> str:
-    """The Markdown that stands above the Story in SKILL.md."""
-    applies = [f"- The question mentions {' or '.join(map(code, story.about))}."] if story.about else []
+def when_asked(story: Story) -> list[str]:
+    """What the question and its inputs must have, a sentence for each."""
+    applies = [f"The question mentions {' or '.join(map(code, story.about))}."] if story.about else []
     for name in story.needs:
         read = f", or stands in the question as {code(pattern)}" if (pattern := story.from_question.get(name)) else ""
         if known := story.known.get(name):
-            read += f", or is named in the question, as {', '.join(map(code, known[:3]))} would be"
-        applies.append(f"- The input {code(name)} is given{read}.")
-    applies += _bullets(story.trigger)
+            more = f" and {len(known) - KNOWN_SHOWN} more" * (len(known) > KNOWN_SHOWN)
+            seen = ", ".join(map(code, known[:KNOWN_SHOWN]))
+            read += f", or is named in the question. Those seen so far: {seen}{more}"
+        applies.append(f"The input {code(name)} is given{read}.")
+    return applies
+
+
+def describe(story: Story) -> str:
+    """The Markdown that stands above the Story in SKILL.md."""
+    applies = [*(f"- {line}" for line in when_asked(story)), *_bullets(story.trigger)]
     return "\n".join(
         [
             "## When it applies\n",
-            *(applies or ["- To any question."]),
+            *(applies or ["- To any question that reports a problem."]),
             "\n## What it does\n",
             f"{_manner(story)}\n",
             *_bullets(story.steps),
