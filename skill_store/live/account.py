@@ -110,11 +110,15 @@ def left_open(answer: Answer) -> list[str]:
     )
     if unknown := sorted(_causes(answer, "unknown") - _causes(answer, "true")):
         why = next(look.unchecked for attempt in _ran(answer) for look in attempt.looks if look.sign == "unknown")
-        notes.append(f"{listed(unknown)} could not be looked for: {why}")
+        notes.append(f"{listed(unknown)} could not be looked for" + f": {why}" * (why not in why_handed_over(answer)))
     notes += (note for attempt in _ran(answer) for note in attempt.rows_left_out())
     return list(dict.fromkeys(notes))
 
 
 def why_handed_over(answer: Answer) -> str:
     """Without the notes in the Story's own terms, which the other functions here put in plain words."""
-    return (answer.attempt and answer.attempt.stopped_by) or answer.reason
+    if not (attempt := answer.attempt) or not attempt.stopped_by:
+        return answer.reason
+    if attempt.looks and all(look.sign == "unknown" for look in attempt.looks):  # so its last step's reason is untrue
+        return f"{attempt.name} could not look: {attempt.looks[0].unchecked}"
+    return attempt.stopped_by

@@ -126,7 +126,7 @@ class Responder:
         result.answer, result.no_sign_of = account.why_handed_over(answer), account.no_sign_of(answer)
         result.evidence = evidence(answer.attempt) if answer.attempt else []
         if not answer.attempts and (needs := self._catalog()[0].lacking(live.question)):
-            result.needs, result.answer = needs, f"a skill fits, and needs {' and '.join(needs)}"
+            result.needs, result.answer = needs, f"a skill may fit, and needs {' and '.join(needs)}"
         return result
 
     def _route(self, live: LiveRun) -> Result:
@@ -136,6 +136,8 @@ class Responder:
             result = Result("handover", answer="this follows an earlier answer")
         else:
             result = self.highway(live)
+        if result.needs and self._fallback:  # a skill that may be for another problem does not hold ATV up
+            result.needs = self._catalog()[0].lacking(live.question, surely=True)
         if result.needs and not live.trace.case.runs:  # it asks once; after that ATV may try without
             live.trace.add(HIGHWAY, asks_for=result.needs)
             return result

@@ -88,9 +88,13 @@ class Dispatcher:
         """The same catalog, with this skill added or in place of its namesake."""
         return Dispatcher({**self.skills, skill.name: skill}.values(), self.min_confidence)
 
-    def lacking(self, question: Question) -> list[str]:
-        """The inputs to ask for: those of the skill that is about this question, and lacks the fewest."""
-        return min((lacking(skill.story, question) for skill in self._about(question)), key=len, default=[])
+    def lacking(self, question: Question, surely: bool = False) -> list[str]:
+        """The inputs to ask for: those of the skill that is for this question, and lacks the fewest.
+
+        A skill with no `about` may be for any problem. With `surely`, it does not count.
+        """
+        stories = (skill.story for skill in self._about(question) if skill.story.about or not surely)
+        return min((lacking(story, question) for story in stories), key=len, default=[])
 
     def answer(self, question: Question, tools: Tools) -> Answer:
         with doubting(question.doubt):

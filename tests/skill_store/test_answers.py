@@ -8,6 +8,8 @@ import pytest
 from replay.files import replay_row
 from skill_store import Skillway
 from skill_store.catalog.version import GateReport, Version
+from skill_store.live.responder import Responder
+from skill_store.live.result import Result
 from skill_store.storage.alerts import Alerts
 from skill_store.story.dispatch import GUESSING_CALLS, Dispatcher
 from skill_store.story.expressions import parse
@@ -16,6 +18,7 @@ from skill_store.story.record import Record, confidence
 from skill_store.story.shortlist import Shortlist
 from skill_store.story.skill import as_proved
 from skill_store.text.times import now, stamp
+from skill_store.tools.functions import Functions
 from skillway.render.results import result_lines
 from tests.support import END, call, recording, skill, store
 
@@ -251,3 +254,17 @@ def test_the_review_page_shows_subjects_counts_and_why_a_branch_hands_over(works
 )
 def test_conditions_in_words(condition, words):
     assert parse(condition).words == words
+
+
+def test_a_skill_that_could_read_nothing_does_not_say_that_nothing_fits(active):
+    result = asking("ok").highway("It is down", {"service": "gone"})
+    assert result.answer.startswith('example could not look: log(service="gone") failed')
+    assert (result.no_sign_of, result.left_open) == ([], ["held_lock, leak could not be looked for"])
+
+
+@pytest.mark.parametrize(("about", "path"), [("", "atv"), ("about: [slow]", "handover")])
+def test_only_a_skill_that_is_about_the_question_asks_for_its_input_before_atv(workspace, about, path):
+    workspace.catalog.merge(one := proved(about + STORY), version(one))
+    responder = Responder(workspace, fallback=lambda *_: Result("atv", answer="Found it."))
+    result = responder.ask(responder.open("It is slow", None, Functions([])))
+    assert (result.path, result.needs) == (path, ["service"] if about else [])
