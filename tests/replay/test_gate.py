@@ -143,9 +143,9 @@ def test_a_branch_is_proved_by_every_turn_that_learned_it_and_by_no_other():
 
 
 def test_a_branch_that_concludes_without_its_evidence_is_not_proved_however_well_it_agrees():
-    by_name = skill(HOST_STORY.replace('detail.state == "hot"', 'detail.state == "hot" || host >= "host-1100"'))
+    by_name = skill(HOST_STORY.replace('detail.state == "full"', 'detail.state == "full" || host < "host-1100"'))
     result = gated(cases(6) + cases(6, "hot", "overheated", first=100), draft=by_name)
-    assert (result.report.outcomes, result.report.unproved) == ({"agree": 12}, ["overheated"])
+    assert (result.report.outcomes, result.report.unproved) == ({"agree": 12}, ["disk_full"])
     assert "it still concludes with" in next(iter(result.report.why_unproved.values()))
 
 
