@@ -1,8 +1,8 @@
-"""The main job from end to end, on the synthetic sandbox."""
+"""The main job from end to end, on a synthetic on-call history."""
 
 import shlex
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from evolve.job import evolve
@@ -10,54 +10,91 @@ from replay.gate.submit import dispatcher
 from replay.recorded import Recording
 from skill_store.api import Skillway
 from skill_store.errors import SkillwayError
+from skill_store.importers.importing import store_cases
+from skill_store.text.times import now
+from skill_store.tools.actions import register
 from skill_store.tools.calls import Call
 from skill_store.workspace import Workspace
 from skillway.render.reports import night_lines
 from skillway.render.results import result_lines
-from skillway.resources import DATA
-from skillway.sandbox import history
-from skillway.sandbox.tools import READS
-from skillway.setup import add_sandbox, with_defaults
+from skillway.sandbox import on_call
+from skillway.sandbox.services import Service
+from skillway.setup import with_defaults
 
-PAST_CASE, NEW_CASE = "FEED-1016", 192
+PAST_CASE = "INC-100"
+
+
+def _new_cases() -> list[tuple[str, str, Service]]:
+    """What each shows, its question, and the service as it is when asked about."""
+    time = now()
+    return [
+        (
+            "A sign in the log, and the check that confirms it",
+            "nobody can pay, checkout just spins",
+            Service("checkout", time, 1, fault="connection_leak", logging="connection_leak"),
+        ),
+        (
+            "The sign of an expired certificate, but the check says otherwise",
+            "mailer is acting up again",
+            Service("mailer", time, 2, fault="cipher_mismatch", logging="certificate_expired"),
+        ),
+        (
+            "A false alarm: the errors in its log are hours old, and it works now",
+            "I see errors in the billing log, is it down?",
+            Service("billing", time, 3, earlier="disk_full"),
+        ),
+    ]
+
+
+def _pruning(workspace: Workspace) -> Iterator[str]:
+    case, actions = workspace.store.case(PAST_CASE), workspace.actions
+    kept = Recording(case, actions).replay(dispatcher(workspace.catalog, workspace.settings))
+    reads = [call for attempt in kept.attempts.values() for _, call in attempt.trail if isinstance(call, Call)]
+    yield f'"{case.question}" was solved like this:\n'
+    fixed = False
+    for step in case.calls():
+        call = Call(str(step.tool), step.args)
+        if actions.writes(call.tool, call.args):
+            role, fixed = "fix", True
+        else:
+            role = "retry" if step.error else "probe" if fixed else "keep" if call in reads else "detour"
+        yield f"   {role:6}  {call}"
+
+
+def _indented(lines: Iterable[str]) -> str:
+    return "\n".join(f"   {line}".rstrip() for line in lines)
 
 
 def run_demo(home: Path | None, say: Callable[[str], None]) -> None:
     if home and home.exists() and any(home.iterdir()):
         raise SkillwayError(f"{home} is not empty. Give --keep a new folder.")
     home = home or Path(tempfile.mkdtemp(prefix="skillway-demo-"))
-    add_sandbox(with_defaults(Workspace(home, "default", create=True)))
-    workspace = Workspace(home, "default")
-    say("Skillway demo. The shop, its users and its history are all synthetic, and no model is used.")
-    say(f"\n1. The history: {history.CASES} solved complaints about a recommendation feed, over three weeks.")
-
+    workspace = with_defaults(Workspace(home, "default", create=True))
+    register(workspace.actions_file, Service("any", now(), 0).actions())
+    store_cases(workspace, ((case.id, case) for case in on_call.history(now())))
+    say("Skillway demo. The team, its services and its history are all synthetic, and no model is used.")
+    say(f"\n1. The history: {on_call.CASES} incidents over four weeks, each in its own words and with its own commands.")
     say("\n2. One night: prune, generalize, induce, draft, gate, merge.\n")
     report = evolve(workspace)
-    say("\n".join(f"   {line}".rstrip() for line in night_lines(report)))
+    say(_indented(night_lines(report)))
 
-    case = workspace.store.case(PAST_CASE)
-    kept = Recording(case, workspace.actions).replay(dispatcher(workspace.catalog, workspace.settings)).calls
-    steps = list(case.calls())
-    say(f'\n3. {len(steps)} steps become {len(kept)}. "{case.question}" was solved like this:\n')
-    for step in steps:
-        call = Call(str(step.tool), step.args)
-        say(f"   {'retry ' if step.error else 'keep  ' if call in kept else 'detour'}  {call}")
+    say("\n3. " + "\n".join(_pruning(workspace)))
     for name in report.merged:
         say(f"\n   The Story of {name}, from its SKILL.md:\n")
         story = (workspace.catalog.folder / name / "SKILL.md").read_text(encoding="utf-8").split("```")[1]
-        say("\n".join(f"   {line}" for line in story.splitlines()[1:]))
+        say(_indented(story.splitlines()[1:]))
 
-    question = history.question(NEW_CASE)
-    say(f'\n4. A new case, answered by Highway: "{question}"\n')
-    skillway = Skillway(home, "default", READS)
-    say("\n".join(f"   {line}" for line in result_lines(skillway.highway(question))))
-    skillway.close()
+    for number, (shows, question, service) in enumerate(_new_cases(), 4):
+        say(f'\n{number}. {shows}.\n   "{question}"\n')
+        skillway = Skillway(home, "default", service.tools)
+        say(_indented(result_lines(skillway.highway(question))))
+        skillway.close()
 
     there = f"skillway --home {shlex.quote(str(home))}"
     say("\nLook around:")
     say(f"   {there} skills show {report.merged[0]}")
     say(f"   {there} replay {PAST_CASE}")
-    say(f"   {there} gate {shlex.quote(str(DATA / 'sandbox' / 'repeated-item'))}    # a hand-written Story")
+    say(f"   {there} serve")
     say("\nDo the same with your own cases, one JSON object a line (`cases export` shows the form):")
     say("   skillway import --tools tools.json cases.jsonl")
     say("   skillway backtest    # what you would have gained")

@@ -1,1 +1,1 @@
-"""A synthetic shop's recommendation feed. Every user, item and complaint in it is made up from a seed."""
+"""Synthetic systems and their histories: a shop's recommendation feed, and a team's services. All come from seeds."""
