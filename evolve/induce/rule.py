@@ -60,7 +60,7 @@ class Rule:
     @property
     def sweeps(self) -> bool:
         """Whether it makes a read for every row."""
-        chosen = self.suspects or any(ground.evidence.on_row for ground in self.grounds)
+        chosen = self.suspects or any(ground.evidence.on_row and not ground.normal for ground in self.grounds)
         return bool(self.index.frame.row) and not chosen and any(read.frame is self.index.frame for read in self.reads)
 
     @property

@@ -86,6 +86,8 @@ def is_normal(evidence: Evidence, normal_share: float) -> bool:
 
 def is_fit_to_check(cost: float, normal_share: float, cases: int) -> bool:
     """Of the many things that a few outputs share, some one is bound to differ from normal by chance."""
+    if cases >= ACCIDENT_CASES and not normal_share:
+        return True
     return cost <= TELLING or (cost <= FAINT and normal_share <= RARE and cases >= 3)
 
 

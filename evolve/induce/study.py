@@ -12,6 +12,7 @@ from evolve.induce.layout import Mask
 from evolve.induce.rule import Rule, Weighed
 from evolve.prune import Lesson
 from skill_store.story.expressions import rename
+from skill_store.text.words import is_reassuring, says_all_clear
 
 
 class Study:
@@ -26,7 +27,8 @@ class Study:
         self.own = layout.of(self.lessons)
         self.seen = sum(layout.of_lesson[lesson] for lesson in teaching)
         """With the examples after a fix."""
-        self.normal = self.seen & ~self.own if not whole else self.seen & ~pointed
+        bystanders = self.seen & ~pointed if whole else 0
+        self.normal = bystanders or self.seen & ~self.own
         self.rivals: list[Rule] = []
         """Other causes' rules."""
         self._candidates: dict[tuple[Mask, float], list[Weighed]] = {}
@@ -70,9 +72,16 @@ class Study:
         normal = evidence.known & self.normal
         share = (evidence.holds & normal).bit_count() / max(1, normal.bit_count())
         contrasted = bool(evidence.known & ~evidence.holds & self.seen)
-        return Weighed(
-            evidence, scoring.cost(evidence, self.cause, share), scoring.is_normal(evidence, share), contrasted, share
-        )
+        is_normal = scoring.is_normal(evidence, share) or self._only_rules_out_another(evidence)
+        return Weighed(evidence, scoring.cost(evidence, self.cause, share), is_normal, contrasted, share)
+
+    def _only_rules_out_another(self, evidence: Evidence) -> bool:
+        """Whether a field lacks a value that only one other fault has. That is not the field's right value."""
+        if self.whole or not evidence.lacked or is_reassuring(evidence.lacked):
+            return False
+        having = evidence.known & ~evidence.holds & self.seen
+        causes = {cause for lesson in self.layout.lessons(having) for cause in lesson.causes}
+        return len(causes) == 1 and not having & self.layout.after_fix and not says_all_clear(*causes)
 
     def _offered(self, examples: Mask, share: float) -> Iterator[Weighed]:
         wanted = Wanted(self.cause, examples, self.seen, share)

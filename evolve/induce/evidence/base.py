@@ -46,6 +46,8 @@ class Evidence:
     on_row: bool = False
     """Whether it needs only the row, and so can choose among rows with no call."""
     opposite: str = ""
+    lacked: str = ""
+    """The value that it says a field does not have."""
 
     @cached_property
     def stems(self) -> frozenset[str]:

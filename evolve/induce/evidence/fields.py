@@ -15,7 +15,7 @@ from evolve.induce.evidence.wording import AGE, Masker
 from evolve.induce.layout import Mask, mask_of
 from skill_store.story import views
 from skill_store.story.expressions import quoted
-from skill_store.text.words import NAMING, is_code, stems, words
+from skill_store.text.words import NAMING, is_alarming, is_code, stems, words
 
 MAX_CATEGORY = 40
 """A longer value is a sentence, and is left to the phrases."""
@@ -122,6 +122,10 @@ def columns_in(output: Output, masker: Masker) -> list[Column]:
                 lists.add(expression)
         for endings, held in (_in_text(value) if isinstance(value, str) else _anywhere(value)).items():
             nested[endings][bit] = held
+    if all(len(rows_of(value)) <= 1 for value in output.values.values()):  # a table of one row is a record
+        for bit, value in output.values.items():
+            for heading, cell in (item for row in rows_of(value) for item in row.items()):
+                nested[(heading,)][bit] = [cell]
     columns = [
         Column(output, expression, ".".join(re.findall(r"[^.\[\]\"]+", expression.removeprefix(name))) or name, values)
         for expression, values in sorted(plain.items())
@@ -161,11 +165,10 @@ def _values(column: Column, masker: Masker) -> Iterator[Evidence]:
             else:
                 text, opposite, roughness = f"{name} == {shown}", f"{name} != {shown}", 0
             yield column.evidence(text, mask, shown, opposite=opposite, roughness=roughness)
-            if kind is not bool and mask != column.known:
+            if kind is not bool and mask != column.known and not is_alarming(shown):
                 # That a setting has left its one right value is a finding. That a list lacks a member says less.
-                yield column.evidence(
-                    opposite, column.known & ~mask, opposite=text, kind="absence", roughness=roughness - 0.3
-                )
+                absent = column.evidence(opposite, column.known & ~mask, opposite=text, kind="absence")
+                yield replace(absent, roughness=roughness - 0.3, lacked="" if column.several else shown)
 
 
 def _readings(column: Column) -> Iterator[Offer]:

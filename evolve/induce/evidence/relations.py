@@ -94,6 +94,10 @@ def agreements(columns: Sequence[Column], own: set[str]) -> Iterator[Evidence]:
                 )
 
 
+def _is_term_of(part: Column, total: Column) -> bool:
+    return any(f"{part.expression}{end}" in total.expression for end in ",]")
+
+
 def comparisons(columns: Sequence[Column], own: set[str]) -> Iterator[Evidence]:
     amounts = [(column, column.amount) for column in columns if column.amount and not column.several]
     for (one, used), (other, limit) in permutations(amounts, 2):
@@ -101,6 +105,8 @@ def comparisons(columns: Sequence[Column], own: set[str]) -> Iterator[Evidence]:
             len(one.masks) < 2
             or own.isdisjoint([one.output.expression, other.output.expression])
             or used.unit != limit.unit
+            or _is_term_of(one, other)
+            or _is_term_of(other, one)
         ):
             continue
         if len(amounts) <= FEW_NUMBERS or _related(one, other):
