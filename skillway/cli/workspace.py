@@ -89,14 +89,23 @@ def confirm(
     ] = None,
 ) -> None:
     """Say which of the action catalog's tools read, and which write."""
+    from contextlib import suppress
     from fnmatch import fnmatchcase
+
+    from pydantic import ValidationError
 
     from skill_store.tools.actions import Action, register
     from skill_store.tools.templates import opens_a_host
 
     workspace = Workspace()
     changed: dict[str, Action] = {}
-    known = workspace.actions.by_tool
+    # Importing gives a tool its entry. One that only a recorded run called has none yet.
+    called = "SELECT DISTINCT body->>'tool' AS tool FROM store.steps WHERE tenant = ? AND list_contains(?, tool)"
+    known = dict(workspace.actions.by_tool)
+    if unlisted := sorted({*(read or ()), *(write or ())} - known.keys()):
+        rows = workspace.store.query(called, workspace.tenant, unlisted)
+        with suppress(ValidationError):  # a name that no entry can hold
+            known |= {row["tool"]: Action(tool=row["tool"]) for row in rows}
     for effect, patterns in (("read", read), ("write", write)):
         for pattern in patterns or ():
             if not (names := [name for name in known if fnmatchcase(name, pattern)]):
