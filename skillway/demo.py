@@ -21,7 +21,7 @@ from skillway.sandbox import on_call
 from skillway.sandbox.services import Service
 from skillway.setup import with_defaults
 
-PAST_CASE = "INC-100"
+PAST_CASE = "INC-104"
 
 
 def _new_cases() -> list[tuple[str, str, Service]]:
@@ -73,7 +73,7 @@ def run_demo(home: Path | None, say: Callable[[str], None]) -> None:
     register(workspace.actions_file, Service("any", now(), 0).actions())
     store_cases(workspace, ((case.id, case) for case in on_call.history(now())))
     say("Skillway demo. The team, its services and its history are all synthetic, and no model is used.")
-    say(f"\n1. The history: {on_call.CASES} incidents over four weeks, each in its own words and with its own commands.")
+    say(f"\n1. The history: {on_call.CASES} incidents over four weeks, in people's own words and commands.")
     say("\n2. One night: prune, generalize, induce, draft, gate, merge.\n")
     report = evolve(workspace)
     say(_indented(night_lines(report)))

@@ -42,7 +42,10 @@ def _investigate(service: Service, rng: random.Random) -> list[Step]:
         "disk_full": _call(service.shell, command=DISK_COMMAND.format(name)),
         "certificate_expired": _call(service.certificate, service=name),
     }
-    probe, log = _call(service.health, service=name), _call(service.shell, command=rng.choice(LOG_COMMANDS).format(name))
+    probe, log = (
+        _call(service.health, service=name),
+        _call(service.shell, command=rng.choice(LOG_COMMANDS).format(name)),
+    )
     steps = rng.sample([probe, log], 2)
     if rng.random() < 0.4:
         steps.append(_call(service.shell, command="uptime"))

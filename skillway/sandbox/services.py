@@ -41,7 +41,9 @@ class Service:
         lines = [(rng.uniform(0, 20 if n % 2 else 400), rng.choice(_ROUTINE)) for n in range(10)]
         for fault, since in ((self.logging, 0), (self.earlier, rng.uniform(150, 380))):
             lines += [(since + rng.uniform(0, 5), ERRORS[fault]) for _ in range(3) if fault]
-        return sorted((self.time.replace(microsecond=0) - timedelta(seconds=int(age * 60)), text) for age, text in lines)
+        return sorted(
+            (self.time.replace(microsecond=0) - timedelta(seconds=int(age * 60)), text) for age, text in lines
+        )
 
     def _require(self, service: str) -> None:
         if service != self.name:

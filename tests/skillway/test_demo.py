@@ -1,3 +1,5 @@
+import re
+
 from skills_ref import validate
 
 from skill_store.story.language import walk
@@ -8,19 +10,15 @@ from tests.support import AS_OF
 EXAMPLE = DATA / "sandbox" / "repeated-item"
 
 
-def test_the_demo_learns_merges_fails_and_answers_in_a_workspace_of_its_own(cli, home, tmp_path):
+def test_the_demo_shows_a_sign_a_check_and_a_false_alarm_in_a_workspace_of_its_own(cli, home, tmp_path):
     shown = cli("demo", "--keep", tmp_path / "demo").stdout
-    for part in (
-        "synthetic",
-        ": merged",
-        ": failed",
-        "10 steps become 3",
-        "phone cases",
-        '"TIDE"',
-        "cause=over_exposure",
-        "skillway import",
-    ):
-        assert part in shown
+    start, night, pruning, confirmed, ruled_out, false_alarm = re.split(r"\n\n[2-6]\. ", shown)
+    assert "synthetic" in start
+    assert "Merged diagnose-service" in night
+    assert all(role in pruning for role in ("retry", "detour", "keep", "fix", "probe"))
+    assert all(part in confirmed for part in ("cause=connection_leak, object=checkout", "Sign: ", "Check: pool"))
+    assert all(part in ruled_out for part in ("Handed to a person", "certificate_expired", "ruled out"))
+    assert "cause=false_alarm, object=billing" in false_alarm
     assert not home.exists()
     assert "not empty" in cli("demo", "--keep", tmp_path / "demo", status=1).stderr
 
@@ -45,7 +43,8 @@ def test_replay_shows_calls_branch_evidence_and_the_expert(cli, shop):
 
 def test_replay_runs_a_draft_over_a_window(cli, shop):
     rows = cli("replay", "--skill", "diagnose-user@draft", "--as-of", AS_OF, "--json").lines
-    assert (len(rows), sum(row["outcome"] == "disagree" for row in rows)) == (60, 5)
+    said = [row["conclusion"]["cause"] for row in rows if row["outcome"] == "agree"]
+    assert (len(rows), said.count("personalisation_off")) == (60, 5)
 
 
 def test_wrong_usage_is_status_two(cli):

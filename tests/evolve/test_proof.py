@@ -1,0 +1,140 @@
+"""What must not merge, and what a merged skill must not say."""
+
+from datetime import timedelta
+
+import pytest
+
+from evolve.job import evolve
+from skill_store import Skillway
+from skill_store.privacy.environment import variables_in
+from skill_store.tools.actions import Action, register
+from tests.learning import answer, learn, made, outcomes
+from tests.support import AS_OF, END, bytes_under, call, hosts, store, store_confirmed
+
+
+def noise(cause, rng, time):
+    host = f"host-{rng.randrange(10**5, 10**6)}"
+    output = {"zone": rng.choice("abc"), "load": rng.randrange(100), "busy": rng.random() < 0.5}
+    output["mode"] = rng.choice(["eco", "turbo", "degraded"])
+    return {"inputs": {"host": host}, "steps": [call("status", output, host=host)]}
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_noise_merges_nothing_though_one_cause_is_nearly_always_right(workspace, seed):
+    causes = ["disk_full"] * 23 + ["overheated"] * 2
+    assert learn(workspace, made(noise, causes[seed:] + causes[:seed], 100, first=1000 * seed)).merged == []
+
+
+def parcel(cause, rng, time, **constant):
+    number = f"PX-{rng.randint(1000, 9999)}"
+    output = {"customs": "held" if cause == "held_at_customs" else "cleared", "attempts": 3 * (cause == "nobody_home")}
+    output |= {"weight": rng.randint(1, 30), "served_at": time.isoformat(), "request_id": f"r{time:%j%H}"}
+    return {
+        "question": f"Why is parcel {number} late?",
+        "steps": [call("track_parcel", output, parcel=number, **constant)],
+    }
+
+
+PARCEL_CAUSES = ["held_at_customs", "nobody_home"]
+
+
+@pytest.mark.parametrize(("incidents", "merged"), [(2, 0), (30, 1)])
+def test_an_incident_that_is_logged_again_with_new_timestamps_counts_once(workspace, incidents, merged):
+    seeds = iter(range(30))
+
+    def logged(cause, rng, time):
+        rng.seed(next(seeds) % incidents)
+        return parcel(cause, rng, time)
+
+    report = learn(workspace, made(logged, PARCEL_CAUSES, 30, days=20))
+    assert (report.learning_cases + report.gate_cases, len(report.merged)) == (incidents, merged)
+
+
+def test_a_constant_secret_is_in_no_skill_and_comes_from_the_environment(cli, workspace, tmp_path, monkeypatch):
+    secret, given = "walnut-dev-admin", []
+    store_confirmed(workspace, made(lambda *case: parcel(*case, secret=secret), PARCEL_CAUSES, 30))
+    assert evolve(workspace, END).merged
+    cli("skills", "export", tmp_path / "exported")
+    (pseudonym,) = workspace.store.case("C-0").pseudonyms
+    (skill,) = workspace.catalog.active()
+    assert b"track_parcel" in (exported := bytes_under(tmp_path / "exported"))
+    assert secret.encode() not in exported + bytes_under(workspace.home)
+    assert pseudonym.encode() not in exported + skill.text.encode()
+
+    def track_parcel(parcel: str, secret: str):
+        given.append(secret)
+        return {"customs": "held", "attempts": 0, "weight": 3}
+
+    (variable,) = variables_in(skill.story.sample_calls[0].args)
+    monkeypatch.setenv(variable, "todays-secret")
+    skillway = Skillway(tools=[track_parcel])
+    result = skillway.highway("Why is parcel PX-1 late?")
+    skillway.close()
+    assert (result.conclusion, given) == ({"cause": "held_at_customs"}, ["todays-secret"])
+
+
+def test_a_draft_that_uses_an_unconfirmed_tool_waits_and_names_the_command_that_lets_it_merge(cli, workspace):
+    store(workspace, hosts(40))
+    (draft,) = evolve(workspace, END).drafts
+    assert draft.result == "waiting"
+    _, *command = draft.why.split("`")[1].split()
+    assert command[:2] == ["tools", "confirm"]
+    cli(*command)
+    assert cli("evolve", "--as-of", AS_OF, "--json").json["merged"] == [draft.name]
+
+
+def test_a_learned_skill_is_withdrawn_once_its_tool_is_confirmed_a_write(workspace):
+    store_confirmed(workspace, hosts(40))
+    assert evolve(workspace, END).merged
+    register(workspace.actions_file, [Action(tool="detail", effect="write")])
+    assert evolve(workspace, END + timedelta(hours=1)).checks[0].withdrawn
+    assert workspace.catalog.active() == []
+
+
+def machine(free, fan):
+    def incident(cause, rng, time):
+        host = f"host-{rng.randrange(10**5, 10**6)}"
+        status = call("status", {"fan": fan(cause), "free": free(cause, rng)}, host=host)
+        return {"inputs": {"host": host}, "steps": [status]}
+
+    return incident
+
+
+def with_readings(**readings):
+    return made(machine(lambda *_: readings["free"], lambda _: readings["fan"]), ["unknown"], 1, first=999)[0]
+
+
+def in_mebibytes(cause, rng):
+    return f"{rng.randint(20, 150) if cause == 'low_memory' else rng.randint(900, 4000)}Mi"
+
+
+@pytest.mark.parametrize("other", ["fan_stopped", "overheated"])
+def test_a_working_fan_is_no_sign_of_low_memory_nor_are_gibibytes(workspace, other):
+    incident = machine(in_mebibytes, lambda cause: "ok" if cause == "low_memory" else "stopped")
+    learn(workspace, made(incident, ["low_memory", other]))
+    said = [answer(workspace, with_readings(fan="ok", free=free)).conclusion for free in ("90Mi", "3000Mi", "8Gi")]
+    assert said == [{"cause": "low_memory"}, None, None]
+
+
+def test_a_cause_that_no_output_shows_is_not_learned_by_elimination(workspace):
+    incident = machine(lambda _, rng: "2000Mi", lambda cause: "stopped" if cause == "fan_stopped" else "ok")
+    learn(workspace, made(incident, ["low_memory", "fan_stopped"]))
+    assert outcomes(workspace, made(incident, ["low_memory", "fan_stopped"], 2, first=900)) == {
+        "agree": 1,
+        "declined": 1,
+    }
+
+
+def test_a_number_that_looks_like_a_phone_number_is_still_a_number(workspace):
+    def incident(cause, rng, time):
+        host = f"host-{rng.randrange(10**5, 10**6)}"
+        used = rng.randint(50, 60) if cause == "memory_leak" else rng.randint(2, 9)
+        output = {"value": f"{used}000000000", "disk": "failed" if cause == "disk_failed" else "ok"}
+        return {"inputs": {"host": host}, "steps": [call("mem", output, host=host)]}
+
+    store_confirmed(workspace, made(incident, ["memory_leak", "disk_failed"]))
+    evolve(workspace, END)
+    skillway = Skillway(tools={"mem": lambda host: {"value": host, "disk": "ok"}})
+    said = [skillway.highway("It is broken", {"host": used}).conclusion for used in ("14000000000", "55000000000")]
+    skillway.close()
+    assert said == [None, {"cause": "memory_leak"}]
