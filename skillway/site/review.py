@@ -7,7 +7,7 @@ from replay.recorded import Recording
 from skill_store.catalog.version import Version
 from skill_store.story.dispatch import Dispatcher
 from skill_store.story.expressions import expressions_in
-from skill_store.story.language import Branching, CallStep, EachOf, Ending, HandOver, If, Steps, StopIfFound
+from skill_store.story.language import Branching, CallStep, EachOf, Ending, HandOver, If, Read, Steps, StopIfFound
 from skill_store.story.render.words import condition, sentence
 from skill_store.story.skill import Skill
 from skill_store.workspace import Workspace
@@ -16,8 +16,13 @@ from skillway.render.examples import why_unproved
 
 def flow(skill: Skill, version: Version, steps: Steps) -> list[dict[str, Any]]:
     """The diagram's nodes, each with the number of unseen cases that went down it."""
-    nodes = []
+    nodes: list[dict[str, Any]] = []
     for step in steps:
+        if isinstance(step, Read):  # they have no place in the order, so those that stand together are one node
+            if not nodes or "reads" not in nodes[-1]:
+                nodes.append({"kind": "call", "reads": [], "count": 0})
+            nodes[-1]["reads"].append(sentence(step).removeprefix("when needed, "))
+            continue
         node: dict[str, Any] = {
             "text": sentence(step),
             "kind": "call" if isinstance(step, CallStep) else "plain",
