@@ -36,7 +36,9 @@ class Limits(Section):
     steps: int = Field(30, ge=1, description="Tool calls in one run.")
     rounds: int = Field(6, ge=1, description="ATV's rounds of thought, action and observation.")
     tokens: int = Field(100_000, ge=1, description="Model tokens in one run.")
-    failures: int = Field(3, ge=1, description="Failed calls or unusable model replies in a row.")
+    failures: int = Field(
+        3, ge=1, description="Failed calls or unusable model replies in a row, not counting lazy reads or guesses."
+    )
     shadow_calls: int = Field(5, ge=0, description="Further reads that waiting drafts may make on one case.")
 
 
