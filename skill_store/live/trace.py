@@ -30,7 +30,9 @@ class Trace:
     def add(self, actor: str, **fields: Any) -> Step:
         given = {name: value for name, value in fields.items() if value is not None or name == "output"}
         fixed = {"tool": given.pop("tool")} if "tool" in given else {}
-        step = Step(actor=actor, time=now(), **fixed, **self.redactor.redact(given))
+        # Under its own name, a short turn would be taken for the name of a user.
+        turn, given = self.redactor.redact([given.pop("user", None), given])
+        step = Step(actor=actor, time=now(), **fixed, **given, **({} if turn is None else {"user": turn}))
         self.run.steps.append(step)
         return step
 

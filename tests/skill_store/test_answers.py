@@ -268,3 +268,12 @@ def test_only_a_skill_that_is_about_the_question_asks_for_its_input_before_atv(w
     responder = Responder(workspace, fallback=lambda *_: Result("atv", answer="Found it."))
     result = responder.ask(responder.open("It is slow", None, Functions([])))
     assert (result.path, result.needs) == (path, ["service"] if about else [])
+
+
+def test_a_short_turn_is_not_taken_for_a_users_name(workspace):
+    skillway = Skillway()
+    with skillway.record("It is down") as run:
+        run.user("网关异常")
+        run.user("I am ann@example.org")
+    short, personal = skillway.case(run.case).turns()
+    assert (short, "ann@" in personal) == ("网关异常", False)
