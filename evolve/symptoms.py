@@ -10,6 +10,8 @@ from evolve.generalize.subjects import Subject, find_subjects, masked
 from evolve.prune import Lesson
 
 MIN_CASES = 2
+USUAL = 1 / 3
+"""A subject is a symptom's if this share of its cases have one. Some people give an order, and some a customer."""
 SAME_WAY = 0.25
 """People open differently. Two openings are one symptom if this share of one's cases go on to make the other.
 
@@ -21,7 +23,7 @@ So are two that lead from the same kind of subject to the same cause.
 class Symptom:
     lessons: list[Lesson]
     subjects: list[Subject]
-    """Those that most of its cases have."""
+    """Those that are usual among its cases."""
 
 
 def _forms(lesson: Lesson, subjects: Sequence[Subject]) -> list[Hashable]:
@@ -59,7 +61,7 @@ def find_symptoms(lessons: Sequence[Lesson]) -> list[Symptom]:
             replace(each, values={case: each.values[case] for case in each.values if case in members})
             for each in subjects
         )
-        usual = [subject for subject in own if len(subject.values) >= len(members) / 2]
+        usual = [subject for subject in own if len(subject.values) >= USUAL * len(members)]
         if len(members) >= MIN_CASES:
             symptoms.append(Symptom([lesson for lesson in lessons if lesson in members], usual))
     return sorted(symptoms, key=lambda symptom: -len(symptom.lessons))

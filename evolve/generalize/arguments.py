@@ -149,6 +149,13 @@ def _has_number_of_one_row(template: Template, calls_of_tool: int) -> bool:
     return len({str(look.call) for _, look in template.uses}) <= min(2, calls_of_tool / 3)
 
 
+def _names_one_subject(template: Template, survey: Survey) -> bool:
+    """Whether an argument is shaped like a subject, as `IFOYYZ` is like `M05KNL`, and only a few cases have it."""
+    patterns = [subject.pattern for subject in survey.subjects if subject.pattern]
+    spelled = any(re.fullmatch(pattern, str(held)) for pattern in patterns for held in template.call.args.values())
+    return spelled and len(template.cases) <= len(survey.teaching) / 2
+
+
 def _indirection(template: Template) -> tuple[int, int, int, str]:
     """Of two templates for the same calls, the one with no needless variable and the shorter way there is better."""
     found = template.expressions
@@ -169,6 +176,7 @@ def find_templates(survey: Survey) -> list[Template]:
             }.items():
                 found.setdefault(identity, Template(*pair)).uses.append((lesson, look))
     usual = [each for each in found.values() if len(each.cases) >= MIN_CASES and _holds_no_stray_id(each, forms)]
+    usual = [each for each in usual if not _names_one_subject(each, survey)]
     by_tool: dict[str, list[Template]] = defaultdict(list)
     for template in sorted(usual, key=_indirection):
         if not _has_number_of_one_row(template, len(distinct[template.call.tool])):
