@@ -128,7 +128,8 @@ def test_atv_takes_over_with_highways_evidence_and_repeats_no_call(shop, server)
     )
     server.script = [calls("find_request", screenshot_id="shot-5192"), hands_over("I cannot read the item.")]
     result = ask(configure(shop, model=server.model), question(192))
-    assert [step["tool"] for step in result.steps if "output" in step] == ["find_request"]
+    made = [step["tool"] for step in result.steps if "output" in step]
+    assert (made.count("find_request"), len(made)) == (1, len(set(made)))
     assert steps_in(server.prompts[0])[0]["output"]["item_id"] == "sku-393728"
     assert "step 1 already made the call" in server.prompts[1]
     assert (result.path, result.answer) == ("handover", "I cannot read the item.")

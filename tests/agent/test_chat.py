@@ -300,11 +300,11 @@ def test_solved_conversations_become_a_skill_whose_answer_the_engineer_judges(re
 
     for number in range(14):
         opened(number)[0](f"cause: {['recipient_blocked', 'too_old'][number % 2]}")
-    assert evolve(Workspace()).merged == ["diagnose-delivery"]
+    assert evolve(Workspace()).merged == ["diagnose-message"]
     say, said = opened(20)
     assert "recipient_blocked" in said
     say(YES[zh])
-    assert (say.case.truth, say.case.runs[0].skill) == ({"cause": "recipient_blocked"}, "diagnose-delivery")
+    assert (say.case.truth, say.case.runs[0].skill) == ({"cause": "recipient_blocked"}, "diagnose-message")
     say, _ = opened(21)
     say(NO[zh])
     assert (say.case.truth, say.ticket.rejected, say.ticket.waiting) == (None, [{"cause": "too_old"}], "direction")

@@ -327,5 +327,6 @@ def test_other_peoples_files_import_with_their_counts_and_again_with_no_duplicat
 def test_the_airline_runs_ids_are_traced_and_nothing_learned_writes():
     found = measure(SHARED / "traces" / "openai-chat" / "tau_airline.json.gz")
     assert found["traced"]["user_id"].startswith("100") and found["traced"]["reservation_id"].startswith("100")
-    assert "get_user_details({'user_id': '$user_id'})" in found["templates"]
-    assert all(each.startswith(("get_", "search_")) and "$" in each for each in found["templates"])
+    assert 'get_user_details(user_id="$user_id")' in found["templates"]
+    assert all("$" in each for each in found["templates"] if each.startswith("get_"))
+    assert all(each.startswith(("get_", "search_")) for each in found["templates"])

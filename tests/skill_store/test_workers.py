@@ -23,6 +23,7 @@ from skill_store.importers.formats import Reader
 from skill_store.importers.importing import store_cases
 from skill_store.storage.verify import verify
 from skill_store.workspace import Workspace
+from skillway.setup import add_sandbox
 from tests.support import AS_OF, END, free_port
 
 COUNT = 1100
@@ -47,6 +48,7 @@ def test_cores_give_what_one_process_gives(cores, week, workspace):
         file.write('{"question": "no id"}\n')
 
     def everything(workspace, workers):
+        add_sandbox(workspace, with_history=False)
         done = store_cases(workspace, Reader().read([week]), workers=workers)
         nights = [evolve(workspace, end, workers=workers) for end in (END - timedelta(1), END)]
         rows = []
@@ -151,17 +153,18 @@ def test_a_cluster_that_cannot_read_the_workspace_and_loses_a_worker_gives_the_s
     cli, cluster, week, workspace, tmp_path
 ):
     def die_once_in_induction(mark):
-        import evolve.learn
+        import evolve.night
 
-        def drafter(*args, real=evolve.learn.Drafter):
+        def induce(*args, real=evolve.night.induce):
             try:
                 mark.touch(exist_ok=False)
             except FileExistsError:
                 return real(*args)
             os.kill(os.getpid(), 9)
 
-        evolve.learn.Drafter = drafter
+        evolve.night.induce = induce
 
+    add_sandbox(workspace, with_history=False)
     store_cases(workspace, Reader().read([week]))
     expected = evolve(workspace, END, dry_run=True).model_dump(mode="json") | {"dry_run": False}
     os.chown(workspace.home, 65534, 65534)

@@ -32,7 +32,9 @@ def planted(n):
 
 def test_planted_secrets_reach_no_file_skill_log_line_or_prompt(cli, workspace, server, site, tmp_path, capfd):
     (tools := tmp_path / "tools.py").write_text(TOOLS)
-    register(workspace.actions_file, [Action(tool="peek", effect="read"), Action(tool="fail", effect="read")])
+    register(
+        workspace.actions_file, [Action(tool=tool, effect="read") for tool in ("peek", "fail", "status", "detail")]
+    )
     register(workspace.actions_file, [Action(tool="wipe", effect="write")])
     configure(workspace, model=server.model, tools={"python": [str(tools)]}, alerts={"webhook": f"{server.url}/hook"})
     out = tmp_path / "out"

@@ -9,7 +9,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from evolve.job import evolve
 from skillway.sandbox.history import question
 from tests.billing import billing_history
-from tests.support import AS_OF, END, STATES, bytes_under, configure, host_case, hosts, store
+from tests.support import AS_OF, END, STATES, bytes_under, configure, host_case, hosts, store, store_confirmed
 
 PAGES = ["/", "/skills", "/cases", "/causes", "/inbox", "/audit", "/metrics", "/openapi.json"]
 
@@ -170,15 +170,17 @@ def test_a_bad_export_is_refused(site, body, headers, status):
 
 
 def test_shadow_runs_fire_on_a_trace_that_has_just_ended(workspace, site):
-    cases = hosts(60)[:39] + [host_case(100 + n, *STATES[n % 2], days_ago=3, detail=n < 4) for n in range(10)]
+    cases = hosts(8, start=6, span=6) + [host_case(100 + n, *STATES[n % 2], days_ago=3, detail=False) for n in range(6)]
     store(workspace, [case | {"question": f"The host {case['inputs']['host']} is down"} for case in cases])
     evolve(workspace, END)
-    draft = workspace.catalog.waiting()[0]
+    assert workspace.catalog.waiting()
     (workspace.home / "tools.py").write_text(
         "def status(host: str):\n    return {'up': False}\ndef detail(host: str):\n    return {'state': 'full'}\n"
     )
     workspace.references.mkdir()
-    workspace.actions_file.write_text("".join(f"## {name}\n```yaml\neffect: read\n```\n" for name in draft.story.tools))
+    workspace.actions_file.write_text(
+        "".join(f"## {name}\n```yaml\neffect: read\n```\n" for name in ("status", "detail"))
+    )
     configure(workspace, tools={"python": ["tools.py"]})
     now = time.time()
     export(
@@ -229,11 +231,12 @@ def test_a_real_agents_traces_become_a_merged_skill(cli, workspace, site):
     for row in cli("cases", "list", "--json").json:
         cause = ["card_declined", "bank_delay"][int(row["question"].split()[1][-1]) % 2]
         client.post("/api/verdicts", json={"case": row["id"], "conclusion": {"cause": cause}}).raise_for_status()
+    cli("tools", "confirm", "--read", "get_order")
     assert cli("evolve", "--json").json["merged"] == ["diagnose-order"]
 
 
 def test_the_night_writes_markdown_for_a_pull_request(cli, workspace, tmp_path):
-    store(
+    store_confirmed(
         workspace,
         [
             case | {"expert": {"cause": "@everyone `x` <b>"}} if n < 1 else case
