@@ -57,8 +57,7 @@ class Fields:
         elif _PEOPLE.search(key):
             for person in held if isinstance(held, list) else [held]:
                 yield from _person(person)
-            # A step's `user` is what the person said, and a short turn looks like a name.
-            if key != "user" and isinstance(held, str) and _is_full_name(held):
+            if isinstance(held, str) and _is_full_name(held):
                 yield record, key, Kind.PERSON
 
     def _under(self, holder: Any, key: Any, kind: Kind) -> Iterator[Field]:

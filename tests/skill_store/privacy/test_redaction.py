@@ -174,3 +174,10 @@ def test_real_database_outputs_are_left_as_they_are():
     for path in (SHARED / "postgres").glob("*.jsonl.xz"):
         cases = [json.loads(line) for line in lzma.decompress(path.read_bytes()).splitlines()]
         assert redactor().redact(cases) == cases
+
+
+def test_an_imported_turn_is_not_taken_for_the_name_that_an_output_gives(workspace):
+    steps = [{"user": "停止"}, {"tool": "whoami", "args": {}, "output": {"user": "Jane Doe"}}]
+    store(workspace, [{"id": "a", "question": "It is down", "runs": [{"steps": steps}]}])
+    turn, lookup = workspace.store.case("a").runs[0].steps
+    assert (turn.user, "Jane" in lookup.output["user"]) == ("停止", False)
