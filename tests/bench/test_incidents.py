@@ -41,9 +41,10 @@ def test_one_night_diagnoses_held_out_incidents_the_same_in_replay_and_live(cli,
     for name in merged:
         text = (tmp_path / "skills" / name / "SKILL.md").read_text()
         assert (validate(tmp_path / "skills" / name), text.count("\n") < 200) == ([], True)
-        assert not any(
-            case["expert"]["object"][4:] in text for case in cases if case["expert"]["object"].startswith("app/")
-        )
+        # A call may name the one thing of its kind, as a constant. No condition or conclusion may name a past culprit.
+        logic = "\n".join(line for line in text.splitlines() if "{read: " not in line)
+        culprits = {case["expert"]["object"][4:] for case in cases if case["expert"]["object"].startswith("app/")}
+        assert [app for app in culprits if app in logic] == []
 
     served = {
         "tools": json.loads((K8S / "tools.json").read_text())["tools"],

@@ -77,6 +77,17 @@ def test_overriding_the_gate_takes_a_reason_and_is_recorded(cli, hosts):
     assert cli("replay", "H-1", "--json").json["conclusion"]["cause"] == "wrong_guess"
 
 
+def test_an_override_keeps_the_counts_and_the_confidence_that_they_earn(cli, workspace, tmp_path):
+    store(workspace, [host_case(n, "full", "disk_full" if n < 5 else "log_flood") for n in range(10)])
+    (path := tmp_path / "SKILL.md").write_text(skill_text(HOST_STORY))
+    cli("gate", path, "--as-of", AS_OF, status=1)
+    cli("skills", "approve", NAME, "--override", "--reason", "a flood of logs fills the disk too")
+    (record,) = (each for key, each in workspace.catalog.active()[0].records.items() if key.startswith("disk_full"))
+    assert (record.agree, record.disagree) == (5, 5)
+    assert 0.5 <= record.confidence < 0.6
+    assert cli("replay", "H-1", "--json").json["conclusion"]["cause"] == "disk_full"
+
+
 def test_an_edited_working_copy_is_only_a_draft_until_the_night_gates_it(cli, shop):
     name, path = "diagnose-screenshot", shop.catalog.folder / "diagnose-screenshot" / "SKILL.md"
     before = active(name)

@@ -371,3 +371,13 @@ def test_a_case_keeps_its_further_conclusions(workspace):
     assert workspace.store.case("a").also == [FULL]
     with pytest.raises(ValueError, match="needs a `cause`"):
         case(also=[{"object": "db"}])
+
+
+@pytest.mark.parametrize(("full", "found", "calls"), [(True, "disk_full", 1), (False, "overheated", 2)])
+def test_a_story_stops_early_only_if_it_has_found_something(full, found, calls):
+    story = skill(
+        "steps:\n- disk: {read: disk}\n- fan: {read: fan}\n- if: disk.full\n  find: {cause: disk_full}\n"
+        "- stop: if found\n- if: fan.stopped\n  find: {cause: overheated}"
+    )
+    said = case(call("disk", {"full": full}), call("fan", {"stopped": True})).replay(Dispatcher([story]))
+    assert (said.conclusion, said.also, len(said.calls)) == ({"cause": found}, [], calls)
