@@ -4,7 +4,7 @@ import json
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from enum import IntEnum
@@ -24,17 +24,36 @@ _COMPARED = re.compile(
 _A_TICKET = re.compile(r"ticket|工单")
 _OWN_TICKET = re.compile(r"(?i)(.*(ticket|工单)|(.*\.)?(issue|case|incident))[\W_]*(id|key|no|number|ref|号)?")
 _ANOTHER_TICKET = re.compile(r"(?i)related|parent|previous|duplicate|similar|linked")
-_TRACES = """
-    SELECT case_id, CASE WHEN coalesce(dated, true) THEN time END AS time, body->'attributes' AS attributes,
-           concat_ws(' | ', question, turns) AS text, label
-    FROM store.cases
-    LEFT JOIN (SELECT case_id, string_agg(body->>'user', ' | ') AS turns FROM store.steps
-               WHERE tenant = $1 AND NOT contains(run_id, '/') AND contains(body, '"user":') GROUP BY ALL)
-         USING (case_id)
-    LEFT JOIN (SELECT case_id, arg_max(value, seq) AS label FROM store.verdicts
+_ATTRIBUTES = """
+    SELECT name, count(*) AS held
+    FROM (SELECT unnest(json_keys(body, 'attributes')) AS name FROM store.cases
+          WHERE tenant = $1 AND contains(body, '"attributes"')) GROUP BY ALL"""
+# Of a million traces, a sheet names a few. This finds a superset of those, and `Traces.join` decides.
+_TRACES = r"""
+    WITH keys AS (SELECT unnest(from_json($2, '["TEXT"]')) AS key),
+         traces AS (
+            SELECT case_id, time, coalesce(dated, true) AS dated, concat_ws(' | ', question, turns) AS text,
+                   CASE WHEN contains(body, '"attributes"') THEN body->'attributes' END AS attributes
+            FROM store.cases
+            LEFT JOIN (SELECT case_id, string_agg(body->>'user', ' | ') AS turns FROM store.steps
+                       WHERE tenant = $1 AND NOT contains(run_id, '/') AND contains(body, '"user":') GROUP BY ALL)
+                 USING (case_id)
+            WHERE tenant = $1),
+         names AS (SELECT case_id, case_id AS name FROM traces
+                   UNION ALL SELECT case_id, unnest(attributes->>'$.*') FROM traces WHERE attributes NOT NULL
+                   UNION ALL SELECT case_id, unnest(regexp_extract_all(text, '(?i)[a-z]+[-_]?\d+')) FROM traces
+                   UNION ALL SELECT case_id, unnest(regexp_extract_all(text, '\d+')) FROM traces
+                             WHERE regexp_matches(text, '(?i)#|ticket|issue|case|incident|工单')),
+         likely AS (SELECT case_id FROM names SEMI JOIN keys ON key = lower(ltrim(trim(name), '#'))
+                    UNION SELECT case_id FROM names WHERE regexp_matches(name, '[^ -~\p{Han}]')
+                    UNION SELECT case_id FROM traces WHERE regexp_matches(text, '[＃０-９Ａ-Ｚａ-ｚ－＿]')
+                    UNION SELECT unnest(from_json($3, '["TEXT"]')))
+    SELECT case_id, CASE WHEN dated THEN time END AS time, attributes, text, label
+    FROM traces SEMI JOIN likely USING (case_id)
+    LEFT JOIN (SELECT case_id, arg_max(value, seq) AS label FROM store.verdicts SEMI JOIN likely USING (case_id)
                WHERE tenant = $1 AND kind = 'expert' AND source NOT IN ('sheet', 'vocabulary') GROUP BY ALL)
          USING (case_id)
-    WHERE tenant = $1 ORDER BY store.cases.time, case_id"""
+    ORDER BY traces.time, case_id"""
 
 
 def key_of(value: object) -> str:
@@ -51,6 +70,13 @@ class Trace:
     label: str | None
     """The conclusion that it has from elsewhere than a sheet."""
     links: list[Link]
+
+    def names(self) -> Iterator[str]:
+        """All that could be its ticket."""
+        yield key_of(self.id)
+        yield from self.attributes.values()
+        yield from (found["key"] or found["number"] for found in self.mentions)
+        yield from (link.ticket for link in self.links)
 
 
 class By(IntEnum):
@@ -95,13 +121,18 @@ def _mentioned(trace: Trace, heading: str) -> Iterator[Match]:
 
 
 class Traces:
-    """What every stored trace could be joined on."""
+    """The stored traces that may name one of a sheet's cells, with what each could be joined on."""
 
-    def __init__(self, store: Store, chosen: Mapping[str, str]) -> None:
+    def __init__(self, store: Store, chosen: Mapping[str, str], cells: Iterable[str]) -> None:
         self._chosen = chosen
         made = defaultdict(list)
         for link in links(store):
             made[link.case].append(link)
+        keys = {key_of(cell) for cell in cells}
+        linked = [case_id for case_id, own in made.items() if any(link.ticket in keys for link in own)]
+        with store.reading() as query:
+            self._held = {row["name"]: row["held"] for row in query(_ATTRIBUTES, store.tenant)}
+            rows = query(_TRACES, store.tenant, json.dumps(list(keys)), json.dumps([*chosen, *linked]))
         self.by_id = {
             row["case_id"]: Trace(
                 row["case_id"],
@@ -111,17 +142,22 @@ class Traces:
                 row["label"],
                 made[row["case_id"]],
             )
-            for row in store.query(_TRACES, store.tenant)
+            for row in rows
         }
+        self._naming: dict[str, list[int]] = defaultdict(list)
+        self._in_order = list(self.by_id.values())
+        for place, trace in enumerate(self._in_order):
+            for key in keys.intersection([*trace.names(), key_of(chosen.get(trace.id, ""))]):
+                self._naming[key].append(place)
         for case_id, ticket in chosen.items():
             if case_id not in self.by_id:
                 raise NotFound(f"There is no case {case_id!r}. `skillway cases list` shows what is stored.")
             if any(link.linked and link.ticket not in ("", key_of(ticket)) for link in made[case_id]):
                 raise Conflict(f"{case_id} is linked to another ticket. First:  skillway links undo {case_id}")
 
-    def join(self, heading: str, cells: Sequence[str]) -> Join:
-        keys, traces, joined = set(map(key_of, cells)) - {""}, self.by_id.values(), Join()
-        held = Counter(name for trace in traces for name in trace.attributes)
+    def join(self, heading: str, cells: Iterable[str]) -> Join:
+        keys, held, joined = set(map(key_of, cells)) - {""}, self._held, Join()
+        traces = [self._in_order[at] for at in sorted({at for key in keys for at in self._naming.get(key, ())})]
         hits = Counter(name for trace in traces for name, key in trace.attributes.items() if key in keys)
         others = set(filter(_ANOTHER_TICKET.search, held))
         tags = {name for name in held if _OWN_TICKET.fullmatch(name) or key_of(name) == key_of(heading)} - others

@@ -1,29 +1,35 @@
 """Verdicts from a sheet of tickets. `plan` reads and matches, and changes nothing; `store` carries the plan out."""
 
-import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime, timedelta
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, tzinfo
+from operator import itemgetter
 from pathlib import Path
 
+from evolve.verdicts.closings import Closings, holds_dates, read_dates
+from evolve.verdicts.columns import Column, closed_columns, key_columns, named, verdict_columns
 from evolve.verdicts.doubts import is_barred, is_linked, weighed
 from evolve.verdicts.join import Join, Match, Traces, key_of
 from evolve.verdicts.links import SHEET, Link, linking
+from evolve.verdicts.states import is_state
 from skill_store.cases.model import Verdict
 from skill_store.cases.rows import Rows
-from skill_store.errors import SkillwayError, suggest
+from skill_store.errors import SkillwayError
 from skill_store.text.sheets import Sheet, read_sheets
-from skill_store.text.times import parse_time
 from skill_store.workspace import Workspace
 
-_CAUSE = r"(root.?)?cause|rca|diagnosis|verdict|根因|(根本|问题|故障)?原因"
-_REMEDY = r"(resolution|solution|fix|remedy)(.?notes?)?|解决(方案|方法|办法)|处理(结果|方式|说明)"
-_CLOSED = (
-    r"(date.)?(closed|resolved|solved)(.?(at|on|date|time))?|(resolution|close).?(date|time)|(解决|关闭"
-    r"|完成)(时间|日期)"
-)
-_SLASHED = re.compile(r"(\d\d?)[/-](\d\d?)[/-](\d{4}|\d\d)\b(.*)")
+
+@dataclass(frozen=True)
+class Reading:
+    """What a person says of a sheet, where it cannot be told from the sheet itself."""
+
+    on: str | None = None
+    verdict: str | None = None
+    closed: str | None = None
+    encoding: str | None = None
+    zone: tzinfo = UTC
+    day_first: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -59,98 +65,76 @@ class Plan:
     problems: list[str] = field(default_factory=list)
 
 
-def _column(sheet: Sheet, given: str | None, pattern: str, option: str) -> int | None:
-    found = [
-        place
-        for place, heading in enumerate(sheet.headings)
-        if (key_of(heading) == key_of(given) if given else re.fullmatch(pattern, key_of(heading)))
-    ]
-    if given and not found:
-        raise SkillwayError(f"{sheet.name} has no column {given!r}. {suggest(given, sheet.headings)}")
-    if len(found) > 1:
-        names = " and ".join(repr(sheet.headings[place]) for place in found)
-        raise SkillwayError(f"In {sheet.name}, {names} could both be meant. Choose one with {option}.")
-    return found[0] if found else None
-
-
-def _joined(sheet: Sheet, traces: Traces, on: str | None) -> tuple[int, Join]:
+def _joined(sheet: Sheet, traces: Traces, on: str | None) -> tuple[Column, Join]:
     """Unless it is given, the column is the one of mostly different values that matches the most traces."""
-    given = _column(sheet, on, "(?!)", "--on")
-    columns = {place: [row[place] for row in sheet.rows.values()] for place in range(len(sheet.headings))}
-    joins = {
-        place: traces.join(sheet.headings[place], cells)
-        for place, cells in columns.items()
-        if (place == given if on else len(set(cells) - {""}) > 0.8 * sum(map(bool, cells)))
-    }
-    ranked = sorted(joins, key=lambda place: joins[place].size(), reverse=True)
-    if not ranked or not joins[ranked[0]].matches:
+    candidates = [named(sheet, on)] if on else key_columns(sheet)
+    joins = [(column, traces.join(column.heading, column.cells.values())) for column in candidates]
+    joins.sort(key=lambda pair: pair[1].size(), reverse=True)
+    if not joins or not joins[0][1].matches:
         raise SkillwayError(
             f"No column of {sheet.name} matches a case id, a trace attribute or a ticket number in a stored case. "
             f"Import the traces first, or name the column with --on."
         )
 
-    def by_row(place: int) -> list[list[str]]:
-        return [[match.trace.id for match in joins[place].matches.get(key_of(cell), ())] for cell in columns[place]]
+    def by_row(column: Column, join: Join) -> list[list[str]]:
+        return [[match.trace.id for match in join.matches.get(key_of(cell), ())] for cell in column.cells.values()]
 
-    for rival in ranked[1:2]:
-        if joins[rival].size() == joins[ranked[0]].size() and by_row(rival) != by_row(ranked[0]):
-            names = f"{sheet.headings[ranked[0]]!r} and {sheet.headings[rival]!r}"
+    for rival in joins[1:2]:
+        if rival[1].size() == joins[0][1].size() and by_row(*rival) != by_row(*joins[0]):
+            names = f"{joins[0][0].heading!r} and {rival[0].heading!r}"
             raise SkillwayError(f"In {sheet.name}, {names} match as many cases, but not alike. Choose one with --on.")
-    return ranked[0], joins[ranked[0]]
+    return joins[0]
 
 
-def _time(cell: str, column: Sequence[re.Match[str]]) -> datetime | None:
-    """Whether the day or the month comes first is told by the column's other dates."""
-    if re.fullmatch(r"[3-7]\d{4}(\.\d+)?", cell):  # a spreadsheet's count of days, in a cell that lost its format
-        return datetime(1899, 12, 30, tzinfo=UTC) + timedelta(seconds=round(float(cell) * 86400))
-    if match := _SLASHED.fullmatch(cell):
-        day_first, month_first = (any(int(each[place]) > 12 for each in column) for place in (1, 2))
-        if day_first != month_first:
-            day, month = (match[1], match[2]) if day_first else (match[2], match[1])
-            cell = f"{('20' + match[3])[-4:]}-{int(month):02}-{int(day):02}{match[4]}"
-    return parse_time(cell) if cell else None
+def _closings(sheet: Sheet, keys: Column, join: Join, reading: Reading) -> Closings:
+    raised = {row: match.trace.time for row, key in keys.cells.items() for match in join.matches.get(key_of(key), ())}
+    candidates = [named(sheet, reading.closed)] if reading.closed else closed_columns(sheet)
+    for column in candidates:
+        if holds_dates(column, raised):
+            return read_dates(column, reading.zone, reading.day_first)
+        if reading.closed and any(column.cells.values()):
+            example = next(filter(None, column.cells.values()))
+            raise SkillwayError(f"In {sheet.name}, {column.heading!r} holds {example!r}, which is not its case's date.")
+    return Closings(None)
 
 
-def _plan(sheet: Sheet, traces: Traces, on: str | None, verdict: str | None, closed: str | None) -> Plan:
-    cause = _column(sheet, verdict, _CAUSE, "--verdict")
-    remedy = _column(sheet, None, _REMEDY, "--verdict") if not verdict else None
-    said, remedy = (remedy, None) if cause is None else (cause, remedy)
-    if said is None:
-        raise SkillwayError(
-            f"Which column of {sheet.name} holds the verdict? Give --verdict with one of: {', '.join(sheet.headings)}."
-        )
-    (key, join), when = _joined(sheet, traces, on), _column(sheet, closed, _CLOSED, "--closed")
-    places = {"ticket": key, "verdict": said, "remedy": remedy, "closed": when}
-    plan = Plan(sheet.name, {use: sheet.headings[place] for use, place in places.items() if place is not None})
-    plan.problems += (f"{case} names {' and '.join(keys)}, so it is left" for case, keys in join.ambiguous.items())
-    rows = {n: ["" if place is None else row[place] for place in places.values()] for n, row in sheet.rows.items()}
-    dates = list(filter(None, (_SLASHED.fullmatch(cells[3]) for cells in rows.values())))
-    telling = [max(dates, key=lambda date: int(date[place])) for place in (1, 2) if dates]
-    for number, (name, text, fix, time) in rows.items():
-        try:
-            plan.tickets.append(Ticket(number, name, text or fix, fix, _time(time, telling), []))
-        except ValueError as error:
-            plan.problems.append(f"{sheet.name}, row {number}: {error}")
+def _plan(sheet: Sheet, traces: Traces, reading: Reading) -> Plan:
+    verdicts, remedies = (named(sheet, reading.verdict), None) if reading.verdict else verdict_columns(sheet)
+    keys, join = _joined(sheet, traces, reading.on)
+    closings = _closings(sheet, keys, join, reading)
+    used = {"ticket": keys, "verdict": verdicts, "remedy": remedies, "closed": closings.column}
+    plan = Plan(sheet.name, {use: column.heading for use, column in used.items() if column})
+    plan.problems += (f"{case} names {' and '.join(both)}, so it is left" for case, both in join.ambiguous.items())
     # A ticket that was reopened has several rows, and its traces may be as late as the last.
-    closings = sorted((ticket.closed, key_of(ticket.key)) for ticket in plan.tickets if ticket.closed)
-    last_closed = {name: time for time, name in closings}
-    for place, ticket in enumerate(plan.tickets):
-        if matches := join.matches.get(name := key_of(ticket.key)):
-            plan.tickets[place] = replace(ticket, matches=weighed(matches, last_closed.get(name)))
+    last_closed = {key_of(keys.cells[row]): time for row, time in sorted(closings.times.items(), key=itemgetter(1))}
+    overfull = set(sheet.overfull)
+    for row, key in keys.cells.items():
+        if row in overfull:
+            plan.problems.append(
+                f"{sheet.name}, row {row}: it has more cells than there are headings, so it is left. "
+                "Put quotes around a cell that holds the separator."
+            )
+            continue
+        if row in closings.problems:
+            plan.problems.append(f"{sheet.name}, row {row}: {closings.problems[row]} Its verdict dates from its case.")
+        remedy = remedies.cells[row] if remedies and not is_state(remedies.cells[row]) else ""
+        matches = join.matches.get(key_of(key))
+        matches = weighed(matches, last_closed.get(key_of(key))) if matches else []
+        plan.tickets.append(Ticket(row, key, verdicts.cells[row] or remedy, remedy, closings.times.get(row), matches))
     return plan
 
 
-def plan(
-    workspace: Workspace, path: Path, on: str | None, verdict: str | None, closed: str | None, chosen: Mapping[str, str]
-) -> list[Plan]:
+def plan(workspace: Workspace, path: Path, reading: Reading, chosen: Mapping[str, str]) -> list[Plan]:
     """One for each sheet of the file. A sheet that holds no tickets is an error only if none does.
 
     `chosen` has the ticket of each case that a person links by hand.
     """
-    traces, plans, errors = Traces(workspace.store, chosen), [], []
-    for sheet in read_sheets(path):
+    sheets, plans, errors = read_sheets(path, reading.encoding), [], []
+    columns = (column for sheet in sheets for column in key_columns(sheet, every=bool(reading.on)))
+    traces = Traces(workspace.store, chosen, (cell for column in columns for cell in column.cells.values()))
+    for sheet in sheets:
         try:
-            plans.append(_plan(sheet, traces, on, verdict, closed))
+            plans.append(_plan(sheet, traces, reading))
         except SkillwayError as error:
             errors.append(str(error))
     if not plans:

@@ -1,5 +1,6 @@
 """Reading the files that people edit, and writing files whole or not at all."""
 
+import io
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,15 +15,20 @@ MAX_TEXT_BYTES = 8 * 2**20
 MAX_YAML_DEPTH = 100
 
 
-def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
+def read_bytes(path: Path, limit: int) -> bytes:
     try:
         if path.stat().st_size > limit:
             raise SkillwayError(f"{path}: larger than the limit of {limit // 2**20} MB")
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise SkillwayError(f"{path}: not UTF-8 text; save it as UTF-8") from error
+        return path.read_bytes()
     except OSError as error:
         raise SkillwayError(f"{path}: {error.strerror}") from error
+
+
+def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
+    try:
+        return io.TextIOWrapper(io.BytesIO(read_bytes(path, limit)), encoding="utf-8-sig").read()
+    except UnicodeDecodeError as error:
+        raise SkillwayError(f"{path}: not UTF-8 text; save it as UTF-8") from error
 
 
 @contextmanager

@@ -1,8 +1,10 @@
 """Commands for verdicts in bulk: tickets, links, causes, funnel."""
 
 from dataclasses import asdict
+from datetime import UTC, tzinfo
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
+from zoneinfo import ZoneInfo
 
 import typer
 
@@ -39,6 +41,13 @@ def funnel(as_json: Json = False) -> None:
     say_json(asdict(funnel(Workspace()))) if as_json else say(funnel_text(Workspace()))
 
 
+def _zone(name: str) -> tzinfo:
+    try:
+        return UTC if name == "UTC" else ZoneInfo(name)
+    except (KeyError, ValueError, OSError) as error:
+        raise typer.BadParameter(f"{name!r} is no zone; name one like Asia/Shanghai", param_hint="--zone") from error
+
+
 def _say_doubts(plan: "Plan", limit: int | None) -> None:
     from evolve.verdicts.doubts import is_linked
 
@@ -59,6 +68,13 @@ def tickets(
     on: Annotated[str | None, typer.Option(metavar="COLUMN", help="Default: the one that matches most cases.")] = None,
     verdict: Annotated[str | None, typer.Option(metavar="COLUMN", help="The cause or resolution.")] = None,
     closed: Annotated[str | None, typer.Option(metavar="COLUMN", help="When the verdict was given.")] = None,
+    zone: Annotated[
+        str, typer.Option(metavar="NAME", help="The zone of the sheet's dates, such as Asia/Shanghai.")
+    ] = "UTC",
+    day_first: Annotated[
+        bool | None, typer.Option("--day-first/--month-first", help="How to read 03/04/2026, if no other date tells.")
+    ] = None,
+    encoding: Annotated[str | None, typer.Option(metavar="NAME", help="Such as gbk. Default: detected.")] = None,
     link: Annotated[
         list[str] | None, typer.Option(metavar="CASE=TICKET", help="Make this link, whatever the doubt.")
     ] = None,
@@ -69,12 +85,13 @@ def tickets(
 ) -> None:
     """Take verdicts from a sheet of tickets. One ticket's traces become one case."""
     from evolve.verdicts.causes import apply
-    from evolve.verdicts.tickets import doubtful, plan, store
+    from evolve.verdicts.states import is_state
+    from evolve.verdicts.tickets import Reading, doubtful, plan, store
 
-    workspace = Workspace()
-    plans = plan(workspace, file, on, verdict, closed, pairs(link))
+    workspace, reading = Workspace(), Reading(on, verdict, closed, encoding, _zone(zone), day_first)
+    plans = plan(workspace, file, reading, pairs(link))
     if link_doubtful:
-        plans = plan(workspace, file, on, verdict, closed, doubtful(plans) | pairs(link))
+        plans = plan(workspace, file, reading, doubtful(plans) | pairs(link))
     for each in (each for each in plans if each.columns):
         matched = [ticket for ticket in each.tickets if ticket.cases]
         say(f"{each.sheet}: " + ", ".join(f"{use} in {heading!r}" for use, heading in each.columns.items()))
@@ -82,6 +99,11 @@ def tickets(
             f"{len(matched):,} of {len(each.tickets):,} rows match {sum(len(t.cases) for t in matched):,} traces; "
             f"{sum(bool(ticket.said) for ticket in matched):,} of them have a verdict."
         )
+        if states := [ticket.said for ticket in matched if is_state(ticket.said)]:
+            say(
+                f"{len(states):,} of these verdicts name no cause, such as {states[0]!r}. "
+                "If another column does, give it with --verdict."
+            )
         if unmatched := [(ticket.row, ticket.key, ticket.said) for ticket in each.tickets if not ticket.matches]:
             say_table(["UNMATCHED ROW", "TICKET", "VERDICT"], unmatched if preview else unmatched[:MAX_ROWS_SHOWN])
         if labelled := sum(any(match.trace.label for match in ticket.linked) for ticket in matched):

@@ -31,7 +31,7 @@ def sheet(tmp_path):
 
 
 def apply_sheet(workspace, path):
-    (plan,) = tickets.plan(workspace, path, None, None, None, {})
+    (plan,) = tickets.plan(workspace, path, tickets.Reading(), {})
     tickets.store(workspace, plan.tickets, "ann")
     return {match.trace.id: match.doubt for ticket in plan.tickets for match in ticket.matches}
 
