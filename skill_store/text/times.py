@@ -69,9 +69,7 @@ def _from_text(text: str, zone: tzinfo) -> datetime:
             first = read(default=datetime(2000, 1, 1, tzinfo=zone), dayfirst=dotted)
             second = read(default=datetime(2004, 3, 2, tzinfo=zone), dayfirst=not year_first)
     except Warning as error:
-        raise ValueError(
-            f"{text!r} names an unknown zone, or one with several meanings; write it like +08:00"
-        ) from error
+        raise ValueError(f"{text!r} is not a time in one known zone; write it like 2026-02-20T09:14+08:00") from error
     except (ValueError, ArithmeticError) as error:
         raise ValueError(f"{text!r} is not a time; write it like 2026-02-20T09:14:00Z") from error
     if first != second:
