@@ -141,7 +141,7 @@ class Story:
     @cached_property
     def sample_calls(self) -> list[Call]:
         steps = walk((*self.trigger, *self.steps))
-        return [Call(step.tool, sample(step.args)) for step in steps if isinstance(step, CallStep)]
+        return [Call(step.tool, sample(step.args, self.known)) for step in steps if isinstance(step, CallStep)]
 
     @cached_property
     def tools(self) -> frozenset[str]:

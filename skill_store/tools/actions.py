@@ -22,7 +22,7 @@ from skill_store.tools.templates import flaw
 
 _HEADING = re.compile(r"^##[ \t]+(.*?)[ \t]*$", re.MULTILINE)
 _BLOCK = re.compile(r"^```[ \t]*ya?ml[ \t]*\n(.*?)^```[ \t]*$", re.MULTILINE | re.DOTALL | re.IGNORECASE)
-_REPLACED = {"input_schema", "effect", "read_only"}
+_REPLACED = {"input_schema", "effect", "read_only", "syntax"}
 _BOUND = re.compile(
     r"(?i)(?:\w*timeout|limit|max_?(?:rows|lines|bytes|chars|results|output\w*))(?:_?(?:s|ms|secs?|seconds))?"
 )
@@ -82,7 +82,7 @@ class Action(BaseModel):
         if self.effect == "read":
             return None if self._has_writing_sql(args) else args
         name, syntax = next(_commands(self, args), ("", "text")) if self.read_only else ("", "text")
-        if syntax == "text" or not all(self._is_inert(other, args[other]) for other in args.keys() - {name}):
+        if syntax == "text" or self.beside_command(name, args):
             return None
         aliases = tuple((self.aliases or {}).items())
         for template in self.read_only or ():
@@ -90,6 +90,10 @@ class Action(BaseModel):
             if spelled and not flaw(template, syntax) and not flaw(spelled, syntax):
                 return args | {name: spelled}
         return None
+
+    def beside_command(self, command: str, args: Args) -> str | None:
+        """The first other argument that may change what the command does."""
+        return next((name for name in args if name != command and not self._is_inert(name, args[name])), None)
 
     def _is_inert(self, name: str, value: Any) -> bool:
         """Whether an argument beside a command leaves alone what it does. `force`, `dry_run` or `env` may not."""
@@ -213,7 +217,7 @@ def _register(path: Path, actions: Iterable[Action], replace: bool) -> None:
     for old, span in reversed(list(_entries(text, path))):
         action = new.pop(old.tool, None)
         if action and replace:
-            action.read_only = action.read_only or old.read_only
+            action.read_only, action.syntax = action.read_only or old.read_only, action.syntax or old.syntax
         if replace and action and action.model_dump(include=_REPLACED) != old.model_dump(include=_REPLACED):
             changes = action.model_dump(include={*_REPLACED, "required_inputs"})
             version = str(int(old.version) + 1) if old.version.isdecimal() else old.version

@@ -7,7 +7,7 @@ import logging
 import re
 import shlex
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
 from itertools import groupby
 from typing import Any, Literal
@@ -20,6 +20,12 @@ _SQL = re.compile(r"(?is)\s*(select\s.*\bfrom\b|with\s.*\bselect\b)")
 _OPTION = re.compile(r"--?[A-Za-z][\w-]*")
 _SLOT = re.compile(r"<(word|number)>")
 _SLOT_VALUES = {"word": r"\w(?:[\w@:/+]|-(?!-)|\.(?!\.))*", "number": r"\d+", "host": r"\w[\w.:-]*"}
+WORD_SLOT, NUMBER_SLOT = "WordSlot", "90817263"
+"""What stands for a slot while a template is parsed."""
+
+
+def parsable(template: str) -> str:
+    return template.replace("<word>", WORD_SLOT).replace("<number>", NUMBER_SLOT)
 
 
 def syntax_of(name: str, value: str) -> Syntax:
@@ -44,12 +50,12 @@ def parse_shell(text: str) -> Any:
     return Parser(_bash()).parse(text.encode()).root_node
 
 
-def _is_literal(node: Any) -> bool:
+def is_literal(node: Any) -> bool:
     """Whether the shell would expand nothing in it."""
     if node.type in ("word", "number", "string_content"):
         return not re.search(rb"[\\$`]" if node.type == "string_content" else rb"[\\$`*?\[{~]", node.text)
     if node.type in ("command_name", "concatenation", "string"):
-        return all(map(_is_literal, node.named_children)) and b"$" not in node.text
+        return all(map(is_literal, node.named_children)) and b"$" not in node.text
     return bool(node.type == "raw_string")
 
 
@@ -75,7 +81,7 @@ def _shell(node: Any, aliases: dict[str, str]) -> str:
     parts = [child for child in node.children if child.type not in ("comment", ";")]
     if node.type == "command":
         words = [
-            shlex.quote("".join(shlex.split(part.text.decode()))) if _is_literal(part) else part.text.decode()
+            shlex.quote("".join(shlex.split(part.text.decode()))) if is_literal(part) else part.text.decode()
             for part in parts
         ]
         # Only neighbouring options change places, and not those of programs that read them in order.
@@ -129,23 +135,40 @@ def _pattern(template: str, syntax: Syntax, aliases: Aliases) -> re.Pattern[str]
     kinds = [
         "host" if host and kind == "word" else kind for kind, host in zip(_SLOT.findall(template), in_host, strict=True)
     ]
-    markers = iter(range(len(kinds)))  # a number parses wherever a slot can stand
-    spelled = canonical(_SLOT.sub(lambda _: f"90817263{next(markers):03}", template), syntax, aliases)
+    numbers = iter(range(len(kinds)))
+
+    def marker(slot: re.Match[str]) -> str:
+        """A number parses wherever a slot can stand, except at the start of a name such as `<word>_events`."""
+        starts_a_name = re.match(r"\w", template[slot.end() :]) and slot[1] == "word"
+        return f"{'slot' if starts_a_name else ''}{NUMBER_SLOT}{next(numbers):03}"
+
+    spelled = canonical(_SLOT.sub(marker, template), syntax, aliases)
     return re.compile(
         re.sub(
-            r"90817263(\d{3})",
+            rf"(?:slot)?{NUMBER_SLOT}(\d{{3}})",
             lambda marker: f"(?P<s{int(marker[1])}>{_SLOT_VALUES[kinds[int(marker[1])]]})",
             re.escape(spelled),
         )
     )
 
 
-def as_template(text: str, template: str, syntax: Syntax, aliases: Aliases = ()) -> str | None:
-    """The template with this command's values in its slots, or None if the command is not of that form."""
+def slot_values(text: str, template: str, syntax: Syntax, aliases: Aliases = ()) -> list[str] | None:
+    """What this command has in each slot, or None if it is not of that form."""
     if len(text) > MAX_PARSED:
         return None
     match = _pattern(template, syntax, aliases).fullmatch(canonical(text, syntax, aliases))
     if not match or len(match.groupdict()) != len(_SLOT.findall(template)):
         return None
-    values = iter(match[f"s{n}"] for n in range(len(match.groupdict())))
-    return _SLOT.sub(lambda _: next(values), template)
+    return [match[f"s{n}"] for n in range(len(match.groupdict()))]
+
+
+def with_values(template: str, values: Iterable[str | None]) -> str:
+    """A slot whose value is None stays open."""
+    remaining = iter(values)
+    return _SLOT.sub(lambda slot: next(remaining) or slot[0], template)
+
+
+def as_template(text: str, template: str, syntax: Syntax, aliases: Aliases = ()) -> str | None:
+    """The template with this command's values in its slots, or None if the command is not of that form."""
+    values = slot_values(text, template, syntax, aliases)
+    return None if values is None else with_values(template, values)

@@ -43,6 +43,12 @@ def is_sql(text: str) -> bool:
     return bool(_STATEMENT.match(text))
 
 
+def functions_in(text: str) -> list[str]:
+    """Each name that stands before a bracket, with its schema. Some are keywords."""
+    code = " ".join(not_code.sub(" ", text) for not_code in _NOT_CODE)
+    return re.findall(r"""([\w.$"`]+)\s*\(""", code)
+
+
 @lru_cache(65536)
 def sql_writes(text: str) -> bool:
     standard, mysql = (not_code.sub(" ", text) for not_code in _NOT_CODE)

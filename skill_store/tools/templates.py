@@ -5,17 +5,16 @@ whether a word is one of these, it is taken to be. A person's template is doubte
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import lru_cache
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
-from skill_store.tools.commands import MAX_PARSED, Syntax, canonical, parse_shell
+from skill_store.tools.commands import MAX_PARSED, NUMBER_SLOT, WORD_SLOT, Syntax, as_template, parsable, parse_shell
+from skill_store.tools.plain import doubt
 from skill_store.tools.programs import NETWORK, hosts, subcommands
 from skill_store.tools.sql import sql_writes
 
-_WORD, _NUMBER = "WordSlot", "90817263"
-"""What stands for a slot while a template is parsed."""
 _WRAPPER = re.compile(
     r"sudo|doas|su|runuser|env|nice|ionice|nohup|time|timeout|watch|xargs|parallel|eval|command|builtin|source|\."
     r"|stdbuf|setsid|setpriv|nsenter|unshare|[sl]trace|busybox|(?:ba|da|z|k|a|c|tc|fi)?sh|npx|uvx|make|systemd-run"
@@ -27,9 +26,10 @@ _RUNNING_WORDS = {"exec": 1, "run": 0, "-exec": 0, "-execdir": 0, "-ok": 0, "-ok
 """After each, how many operands come before a program."""
 _CHOOSES_CODE = re.compile(r"(?:^|\s)(?:--entrypoint|--image|\w*(?:PATH|PRELOAD|PAGER|EDITOR|COMMAND|ENV))=")
 _HOST_OPTION = re.compile(r"(?i)-[hs]$|--?[\w-]*(host|server|addr|url|endpoint|connect|broker|node|context|proxy)")
+_HOST = re.compile(r"\w+://[^/\s]*|\S*(?:@|::)\S*|(?i:\w*(?:host|server|addr)\w*)=\S+")
 _PIECE = re.compile(
-    r"""(?x) (?P<time>\d{4}-\d\d-\d\d(?:T[\d:.+]+Z?)? | \b\d\d:\d\d:\d\d\b)
-    | \w+://[^/\s]* | \S*(?:@|::)\S* | (?i:\w*(?:host|server|addr)\w*)=\S+   # a host, which stays
+    rf"""(?x) (?P<time>\d{{4}}-\d\d-\d\d(?:T[\d:.+]+Z?)? | \b\d\d:\d\d:\d\d\b)
+    | {_HOST.pattern}   # a host, which stays
     | (?<=/)(?P<in_path>\w[\w-]*+)(?!\.\d) | [\w-]+(?:\.[\w-]+)+(?::\d+)? | [\w-]+[:/]   # so does what may be one
     | (?<![\w$-])(?P<alone>\w[\w-]*)"""
 )
@@ -81,16 +81,12 @@ def _program_places(words: list[str]) -> Iterator[int]:
                     ahead.add(0)
 
 
-def _parsable(template: str) -> str:
-    return template.replace("<word>", _WORD).replace("<number>", _NUMBER)
-
-
 def _has_slot(text: str) -> bool:
-    return _WORD in text or _NUMBER in text
+    return WORD_SLOT in text or NUMBER_SLOT in text
 
 
 def _sql_flaw(text: str) -> str | None:
-    if re.search(rf"(?:{_WORD}|[A-Za-z_]{_NUMBER})[\w\"]*\s*\(", text):
+    if re.search(rf"(?:{WORD_SLOT}|[A-Za-z_]{NUMBER_SLOT})[\w\"]*\s*\(", text):
         return "a slot names the function that it calls"
     return "its SQL may write or lock" if sql_writes(text) else None
 
@@ -109,7 +105,7 @@ def _shell_flaws(text: str) -> Iterator[str | None]:
                 yield flaw(words[place], "shell")
             elif _has_slot(words[place]) or ("$" in words[place] and _has_slot(text)):
                 yield chosen
-            elif any(_WORD in word for word in subcommands(_name(words[place]), words[place + 1 :], _WORD)):
+            elif any(WORD_SLOT in word for word in subcommands(_name(words[place]), words[place + 1 :], WORD_SLOT)):
                 yield "a slot could choose the subcommand that it runs"
         names = " ".join(_name(words[place]) for place in places)
         for option, value in pairwise(words):
@@ -124,7 +120,7 @@ def _shell_flaws(text: str) -> Iterator[str | None]:
 @lru_cache(65536)
 def flaw(template: str, syntax: Syntax) -> str | None:
     """Why this template, or this command, cannot be taken for a read."""
-    text = _parsable(template)
+    text = parsable(template)
     if syntax == "shell":
         try:
             return next(filter(None, _shell_flaws(text)), None)
@@ -133,15 +129,16 @@ def flaw(template: str, syntax: Syntax) -> str | None:
     return _sql_flaw(text) if syntax == "sql" else None
 
 
+@lru_cache(65536)  # scripts inside scripts are met again at each level
 def opens_a_host(template: str) -> bool:
     """Whether a slot could send a shell command to any host. One that a domain follows, or a number, cannot."""
-    for command in _simple_commands(parse_shell(_parsable(template))):
+    for command in _simple_commands(parse_shell(parsable(template))):
         words = [_unquoted(node) for node in command]
         for place in _program_places(words):
             if place and " " in words[place] and opens_a_host(words[place]):  # a script, as after `sh -c`
                 return True
-            for host in hosts(_name(words[place]), words[place + 1 :], _WORD):
-                if host.endswith(_WORD) or set(host.split(".")) == {_NUMBER}:
+            for host in hosts(_name(words[place]), words[place + 1 :], WORD_SLOT):
+                if host.endswith(WORD_SLOT) or set(host.split(".")) == {NUMBER_SLOT}:
                     return True
     return False
 
@@ -158,34 +155,85 @@ def _opened(text: str, paths_only: bool = False) -> str:
     return _PIECE.sub(slot, text)
 
 
-def _opened_words(command: list[Any]) -> Iterator[tuple[Any, str]]:
-    words = [_unquoted(node) for node in command]
-    programs, past_subcommand = set(_program_places(words)), False
-    networked = any(NETWORK.fullmatch(_name(word)) for word in words)
-    for place, (previous, word) in enumerate(pairwise(["", *words])):
-        node, is_value = command[place], _may_be_a_value(previous)
-        if place in programs:
-            past_subcommand = False
-        elif not any(_simple_commands(node)):  # a command inside it has its own turn
-            names_a_host = _HOST_OPTION.match(word) or (is_value and _HOST_OPTION.match(previous))
-            is_data = past_subcommand or (is_value and word.isdigit()) or " " in word or word.startswith("--")
-            yield node, _opened(node.text.decode(), paths_only=networked or bool(names_a_host) or not is_data)
-            past_subcommand |= not is_value and not word.startswith("-")
+@lru_cache(4096)
+def mention(name: str) -> re.Pattern[str]:
+    """The name as a whole word, or as part of one such as `billing_app` or `billing.log`."""
+    return re.compile(rf"(?<![A-Za-z0-9]){re.escape(name)}(?![A-Za-z0-9])")
 
 
-def template_of(text: str, syntax: Syntax) -> str:
-    """A guess at a command's template. Where a slot would not be safe, the word stays."""
-    text = canonical(text, syntax)
-    if len(text) > MAX_PARSED or flaw(text, syntax):
-        return text
+class _Word(NamedTuple):
+    """A word of a shell command, other than a program."""
+
+    node: Any
+    may_be_a_host: bool
+    is_data: bool
+    """Whether its place shows that it is no subcommand."""
+
+
+def _words(text: str) -> Iterator[_Word]:
+    for command in _simple_commands(parse_shell(text)):
+        words = [_unquoted(node) for node in command]
+        programs, past_subcommand = set(_program_places(words)), False
+        networked = any(NETWORK.fullmatch(_name(word)) for word in words)
+        for place, (previous, word) in enumerate(pairwise(["", *words])):
+            node, is_value = command[place], _may_be_a_value(previous)
+            if place in programs:
+                past_subcommand = False
+                if place and " " in word:  # a script, as after `ssh web`
+                    yield _Word(node, may_be_a_host=True, is_data=False)
+            elif not any(_simple_commands(node)):  # a command inside it has its own turn
+                names_a_host = _HOST_OPTION.match(word) or (is_value and _HOST_OPTION.match(previous))
+                is_data = past_subcommand or (is_value and word.isdigit()) or " " in word or word.startswith("--")
+                yield _Word(node, networked or bool(names_a_host), is_data)
+                past_subcommand |= not is_value and not word.startswith("-")
+
+
+def _is_place_for_a_name(text: str, syntax: Syntax, at: int, is_plain: bool) -> bool:
+    """A host stays as it was run. So does what may be a subcommand, unless the program is known to have none there."""
+    if syntax != "shell":
+        return True
+    offset = len(text[:at].encode())
+    word = next((word for word in _words(text) if word.node.start_byte <= offset < word.node.end_byte), None)
+    if not word or any(host.start() <= at < host.end() for host in _HOST.finditer(text)):
+        return False
+    before = word.node.text[: offset - word.node.start_byte].decode()
+    if "/" in before.rpartition("://")[2]:
+        return True
+    is_option = before.startswith("-") and "=" not in before
+    is_data = word.is_data and not re.match(r"[\w-]+[.:/]", text[at:])  # with more after it, it may be a host
+    return not (word.may_be_a_host or is_option) and (is_plain or is_data)
+
+
+def _with_identifiers(text: str, syntax: Syntax) -> str:
     if syntax == "sql":  # only values: a name with a digit is a table's or a function's
-        template = re.sub(r"'[^']*'|(?<![\w.$])\d+(?![\w.])", lambda value: _opened(value[0]), text)
-    elif syntax == "shell":
-        spelled, root = bytearray(text.encode()), parse_shell(text)
-        words = [word for command in _simple_commands(root) for word in _opened_words(command)]
-        for node, opened in sorted(words, key=lambda word: -word[0].start_byte):
-            spelled[node.start_byte : node.end_byte] = opened.encode()
-        template = spelled.decode()
-    else:
-        template = _opened(text)
-    return text if flaw(template, syntax) else template
+        return re.sub(r"'[^']*'|(?<![\w.$])\d+(?![\w.])", lambda value: _opened(value[0]), text)
+    if syntax != "shell":
+        return _opened(text)
+    spelled = bytearray(text.encode())
+    for node, may_be_a_host, is_data in sorted(_words(text), key=lambda word: -word.node.start_byte):
+        opened = _opened(node.text.decode(), paths_only=may_be_a_host or not is_data)
+        spelled[node.start_byte : node.end_byte] = opened.encode()
+    return spelled.decode()
+
+
+def template_of(command: str, syntax: Syntax, names: Collection[str] = ()) -> str:
+    """A guess at a command's template, in its own spelling, with slots for its identifiers and for these names.
+
+    Where a slot would not be safe, or would cast doubt on a plain read, the word stays.
+    """
+    if len(command) > MAX_PARSED or flaw(command, syntax):
+        return command
+    is_plain = not doubt(command, syntax)
+
+    def is_safe(template: str) -> bool:
+        too_open = flaw(template, syntax) or (syntax == "shell" and opens_a_host(template))
+        return not (too_open or (is_plain and doubt(template, syntax))) and bool(as_template(command, template, syntax))
+
+    text = command
+    for name in sorted(names, key=lambda name: (-len(name), name)):
+        for found in reversed(list(mention(name).finditer(text))):
+            opened = text[: found.start()] + WORD_SLOT + text[found.end() :]
+            if _is_place_for_a_name(text, syntax, found.start(), is_plain):
+                text = opened if is_safe(opened.replace(WORD_SLOT, "<word>")) else text
+    templates = (each.replace(WORD_SLOT, "<word>") for each in (_with_identifiers(text, syntax), text))
+    return next((each for each in templates if each == command or is_safe(each)), command)

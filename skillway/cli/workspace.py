@@ -1,6 +1,6 @@
 """Commands for setting up: init, tools, doctor."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -9,9 +9,14 @@ from skill_store.workspace import Workspace
 from skillway.cli.common import Json, group, say, say_json, say_table
 from skillway.cli.live import Mcp, Python
 
+if TYPE_CHECKING:
+    from skill_store.tools.actions import Action
+    from skill_store.tools.proposals import Proposal
+
 app = group()
 tools = group("The action catalog: the tools that may be called.")
 app.add_typer(tools, name="tools")
+LATEST_CASES = 2000
 OPEN_HOST = "a slot could choose any host. Name the host, or its domain as in <word>.example.com"
 
 
@@ -78,8 +83,52 @@ def add(
     say(f"Edit them in {workspace.actions_file}.")
 
 
+def _proposals(workspace: Workspace) -> "list[Proposal]":
+    from skill_store.cases.search import find_cases
+    from skill_store.tools.proposals import propose
+
+    latest = [row["id"] for row in find_cases(workspace.store, limit=LATEST_CASES)]
+    return propose(workspace.store.load(latest, recorded=False), workspace.actions)
+
+
+def _known_tools(workspace: Workspace, names: set[str]) -> "dict[str, Action]":
+    """Importing gives a tool its entry. One of these that only a recorded run called has none yet."""
+    from contextlib import suppress
+
+    from pydantic import ValidationError
+
+    from skill_store.tools.actions import Action
+
+    called = "SELECT DISTINCT body->>'tool' AS tool FROM store.steps WHERE tenant = ? AND list_contains(?, tool)"
+    known = dict(workspace.actions.by_tool)
+    if unlisted := sorted(names - known.keys()):
+        for row in workspace.store.query(called, workspace.tenant, unlisted):
+            with suppress(ValidationError):  # a name that no entry can hold
+                known[row["tool"]] = Action(tool=row["tool"])
+    return known
+
+
+def _without(proposals: "list[Proposal]", patterns: list[str]) -> "list[Proposal]":
+    from fnmatch import fnmatchcase
+
+    def is_named(proposal: "Proposal", pattern: str) -> bool:
+        return any(name == pattern or fnmatchcase(name or "", pattern) for name in (proposal.tool, proposal.template))
+
+    for pattern in patterns:
+        if not any(is_named(each, pattern) for each in proposals):
+            raise SkillwayError(f"No proposal is {pattern!r}. See `skillway tools templates`. Nothing was changed.")
+    return [each for each in proposals if not any(is_named(each, pattern) for pattern in patterns)]
+
+
 @tools.command()
 def confirm(
+    proposed: Annotated[bool, typer.Option("--proposed", help="Take the marks that `tools templates` shows.")] = False,
+    but: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--except", metavar="TEXT", help="Leave out this proposed tool or template. A * matches any text."
+        ),
+    ] = None,
     read: Annotated[
         list[str] | None, typer.Option(metavar="TOOL", help="These only read. A * matches any text.")
     ] = None,
@@ -89,62 +138,50 @@ def confirm(
     ] = None,
 ) -> None:
     """Say which of the action catalog's tools read, and which write."""
-    from contextlib import suppress
     from fnmatch import fnmatchcase
 
-    from pydantic import ValidationError
-
     from skill_store.tools.actions import Action, register
+    from skill_store.tools.proposals import accepted
     from skill_store.tools.templates import opens_a_host
+    from skillway.render.proposals import confirmed_lines
 
+    if not (proposed or read or write):
+        raise typer.BadParameter("give --proposed, --read or --write")
+    if but and not proposed:
+        raise typer.BadParameter("--except goes with --proposed")
     workspace = Workspace()
-    changed: dict[str, Action] = {}
-    # Importing gives a tool its entry. One that only a recorded run called has none yet.
-    called = "SELECT DISTINCT body->>'tool' AS tool FROM store.steps WHERE tenant = ? AND list_contains(?, tool)"
-    known = dict(workspace.actions.by_tool)
-    if unlisted := sorted({*(read or ()), *(write or ())} - known.keys()):
-        rows = workspace.store.query(called, workspace.tenant, unlisted)
-        with suppress(ValidationError):  # a name that no entry can hold
-            known |= {row["tool"]: Action(tool=row["tool"]) for row in rows}
+    proposals = _without(_proposals(workspace), but or []) if proposed else []
+    known = _known_tools(workspace, {*(read or ()), *(write or ()), *(each.tool for each in proposals)})
+    taken, named = accepted(proposals, known), dict[str, Action]()
     for effect, patterns in (("read", read), ("write", write)):
         for pattern in patterns or ():
             if not (names := [name for name in known if fnmatchcase(name, pattern)]):
                 raise SkillwayError(f"The action catalog has no {pattern!r}. {suggest(pattern, known)}")
-            changed |= {name: known[name].model_copy(update={"effect": effect}) for name in names}
-    if not changed:
-        raise typer.BadParameter("give --read or --write")
+            named |= {name: (known | taken)[name].model_copy(update={"effect": effect}) for name in names}
     if template:
-        if len(writers := [action for action in changed.values() if action.effect == "write"]) != 1:
+        if len(writers := [action for action in named.values() if action.effect == "write"]) != 1:
             raise typer.BadParameter("--template needs exactly one --write tool")
         writers[0].read_only = list(dict.fromkeys([*(writers[0].read_only or ()), *template]))
         flaws = writers[0].flaws()
         for text in template:
             if reason := flaws.get(text) or (opens_a_host(text) and OPEN_HOST):
                 raise SkillwayError(f"{text!r} cannot be a read-only template: {reason}. Nothing was changed.")
-    register(workspace.actions_file, changed.values())
+    if changed := taken | named:
+        register(workspace.actions_file, changed.values())
+    if proposed:
+        say("\n".join(confirmed_lines(proposals, named.keys())))
     list_(False)
 
 
 @tools.command()
-def templates() -> None:
-    """List the forms of command that the latest stored calls took, to choose the read-only ones from."""
-    import json
-    from collections import Counter
+def templates(as_json: Json = False) -> None:
+    """Propose which tools and forms of command only read, from the latest cases' calls. It changes nothing."""
+    from dataclasses import asdict
 
-    from skill_store.tools.templates import template_of
+    from skillway.render.proposals import proposal_lines
 
-    workspace, counts = Workspace(), Counter[tuple[str, str, str]]()
-    actions = workspace.actions
-    latest = """SELECT body->>'tool' AS tool, body->'args' AS args
-                FROM (SELECT body FROM store.steps WHERE tenant = ? ORDER BY seq DESC LIMIT 20000)
-                WHERE tool NOT NULL"""
-    for row in workspace.store.query(latest, workspace.tenant):
-        tool, args = row["tool"], json.loads(row["args"] or "{}")
-        effect = "unknown" if actions.unconfirmed(tool, args) else "write" if actions.writes(tool, args) else "read"
-        forms = [template_of(args[name], syntax) for name, syntax in actions.commands(tool, args)]
-        counts[tool, effect, forms[0] if forms else ""] += 1
-    say_table(["CALLS", "TOOL", "EFFECT", "TEMPLATE"], ((n, *key) for key, n in counts.most_common(60)), 200)
-    say("skillway tools confirm --read TOOL --write TOOL --template TEMPLATE")
+    proposals = _proposals(Workspace())
+    say_json(list(map(asdict, proposals))) if as_json else say("\n".join(proposal_lines(proposals)))
 
 
 @tools.command("list")

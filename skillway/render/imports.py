@@ -30,4 +30,4 @@ def import_lines(done: Imported, reader: Reader, drafted: list[str]) -> Iterator
             f"Drafted catalog entries for {', '.join(drafted[:12])}{', …' * (len(drafted) > 12)}. "
             f"Each call needs approval until you confirm them:"
         )
-        yield "  skillway tools confirm --read TOOL --write TOOL"
+        yield "  skillway tools templates    # proposes which only read, for one confirmation"

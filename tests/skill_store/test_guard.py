@@ -42,7 +42,7 @@ def test_an_offered_template_opens_values_and_no_program_subcommand_or_host(comm
 
 def test_offered_sql_opens_only_values():
     query = "select md5(a) from orders_2024 where id = 'A-17' limit 5"
-    assert template_of(query, "sql") == "SELECT MD5(a) FROM orders_2024 WHERE id = '<word>' LIMIT <number>"
+    assert template_of(query, "sql") == "select md5(a) from orders_2024 where id = '<word>' limit <number>"
 
 
 @given(st.text("ab1 '\"$;|&-=\\\n()#*é/<>`"), st.sampled_from(["shell", "sql", "search"]))

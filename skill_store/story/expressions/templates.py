@@ -1,7 +1,7 @@
 """Arguments and conclusions, in which `$item.id` and `${EXPR}` stand for values."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -69,9 +69,17 @@ def rename_in(template: Any, names: Mapping[str, str]) -> Any:
     return map_strings(template, renamed)
 
 
-def sample(template: Any) -> Any:
-    """With a harmless value for each placeholder, to see what kind of call it makes."""
-    return map_strings(template, lambda text: "0".join(pieces(text)[::2]))
+def sample(template: Any, known: Mapping[str, Sequence[str]] | None = None) -> Any:
+    """With a harmless value for each placeholder, to see what kind of call it makes. A `known` one comes first."""
+
+    def filled(text: str) -> str:
+        parts = list(pieces(text))
+        for place in range(1, len(parts), 2):
+            starts_a_name = parts[place + 1].startswith("_")  # in SQL, no name starts with a digit
+            parts[place] = next(iter((known or {}).get(parts[place], ())), "a" if starts_a_name else "0")
+        return "".join(parts)
+
+    return map_strings(template, filled)
 
 
 def fill(template: Any, scope: Scope, words_only: bool = False) -> Any:
