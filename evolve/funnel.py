@@ -1,10 +1,12 @@
 """How far the stored cases have got toward a merged skill, and the one step that would gain most."""
 
+import shlex
 from collections import Counter
 from dataclasses import dataclass
 
+from evolve.explain.working import last_night, working_causes
+from evolve.report import NightReport
 from evolve.verdicts.causes import unconfirmed
-from skill_store.storage.nights import Nights
 from skill_store.workspace import Workspace
 
 
@@ -22,6 +24,18 @@ class Funnel:
     command: str
 
 
+def _after_a_night(night: NightReport | None, by_cause: Counter[str], working: set[str]) -> tuple[str, str]:
+    """Where nothing plainer is left to do: the commonest cause that has no working branch."""
+    if not by_cause.total():
+        return "there is no case to learn from", "import FILE"
+    if not (lacking := [(cause, count) for cause, count in by_cause.most_common() if cause not in working]):
+        return "every cause so far has a working branch", "ask QUESTION"
+    cause, count = lacking[0]
+    if stopped := next((each for each in (night.stopped if night else ()) if each.cause == cause), None):
+        return f"{count:,} cases have a cause with no working branch ({stopped.kind})", f"explain {shlex.quote(cause)}"
+    return f"{count:,} cases have a cause that the last night did not meet", "evolve"
+
+
 def funnel(workspace: Workspace) -> Funnel:
     rows = workspace.store.query(
         """SELECT cause, conclusion IS NOT NULL AS judged, count(*) AS cases,
@@ -33,7 +47,7 @@ def funnel(workspace: Workspace) -> Funnel:
     by_cause = Counter({row["cause"]: row["replayable"] for row in rows if row["cause"]})
     cases, replayable = (sum(row[column] for row in rows) for column in ("cases", "replayable"))
     catalog = workspace.catalog
-    active = catalog.covered_causes()
+    active = working_causes(catalog, workspace.settings)
     drafted: dict[str, set[str]] = {"waiting": set(), "held": set(), "failed": set()}
     for entry in catalog.entries():
         if draft := catalog.draft(entry.name):
@@ -46,17 +60,16 @@ def funnel(workspace: Workspace) -> Funnel:
     merged, covered = count(active), count(active, *drafted.values())
     unjudged = sum(row["replayable"] for row in rows if not row["judged"])
     unknown = any(action.effect == "unknown" for action in workspace.actions.by_tool.values())
-    had_a_night = bool(Nights(workspace).latest())
+    night = last_night(workspace)
     steps = [
         (cases - replayable, "have no tool outputs; log them and import again", "import FILE"),
         (unconfirmed(workspace), "have a verdict in prose that nobody has confirmed", "causes list"),
         (unjudged, "have no verdict", "label --next" if unjudged < 100 else "tickets SHEET"),
         (by_cause.total() * unknown, "use tools that are not known to read or to write", "tools templates"),
         (count(drafted["held"]), "are covered by a draft that waits for approval", "skills list"),
-        (count(drafted["waiting"]), "are covered by a draft that waits for cases or recordings", "skills list"),
-        (by_cause.total() * (not had_a_night), "are ready to learn from", "evolve"),
+        (by_cause.total() * (not night), "are ready to learn from", "evolve"),
     ]
     gain, why, command = max(steps, key=lambda step: step[0])
-    why, command = (f"{gain:,} cases {why}", command) if gain else ("more cases will teach more", "import FILE")
+    why, command = (f"{gain:,} cases {why}", command) if gain else _after_a_night(night, by_cause, active)
     waiting = count(drafted["waiting"], drafted["held"])
     return Funnel(cases, replayable, by_cause.total(), covered, waiting, merged, why, f"skillway {command}")

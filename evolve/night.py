@@ -1,10 +1,16 @@
-"""One night on one catalog: check what is active, then split, prune, generalize, induce, draft, gate and merge."""
+"""One night on one catalog: check what is active, then split, prune, generalize, induce, draft, gate and merge.
 
-from collections import Counter
+It ends by saying what stops each cause that still has no working branch.
+"""
+
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from evolve.draft.drafts import Draft, draft
+from evolve.explain.branches import Drafted
+from evolve.explain.causes import Inquest
+from evolve.explain.notes import ReadsMade, misfits, reads_made
 from evolve.generalize.reads import generalize
 from evolve.induce.rules import induce
 from evolve.merge import Merger
@@ -18,15 +24,23 @@ from skill_store.text.times import stamp
 Progress = Callable[[str], None]
 
 
-def learn(task: tuple[str, Symptom, dict[str, int]]) -> list[Draft]:
-    """One symptom's drafts, from its name, its lessons and each case's turn. It may run on another core or machine."""
+class Learned(NamedTuple):
+    drafts: list[Draft]
+    made: ReadsMade
+    misfits: dict[str, set[str]]
+
+
+def learn(task: tuple[str, Symptom, dict[str, int]]) -> Learned:
+    """From one symptom's name, its lessons and each case's turn. It may run on another core or machine."""
     name, symptom, turn_of = task
     teaching = {
         turn: [lesson for lesson in symptom.lessons if turn_of[lesson.recording.id] != turn]
         for turn in sorted({WINDOW, *turn_of.values()})
     }
     survey = generalize(symptom, set(teaching[WINDOW]))
-    return draft(name, symptom, survey, induce(survey, teaching))
+    made = reads_made(survey)
+    rules = induce(survey, teaching)
+    return Learned(draft(name, symptom, survey, rules), made, misfits(rules.values()))
 
 
 def night(merger: Merger, edits: Sequence[Path] = (), progress: Progress = lambda _: None) -> NightReport:
@@ -36,24 +50,24 @@ def night(merger: Merger, edits: Sequence[Path] = (), progress: Progress = lambd
     report.drafts += map(merger.gate_edit, edits)
 
     turns = split(cases, window)
-    symptoms = find_symptoms([prune(case) for case in turns.teaching])
+    lessons = [prune(case) for case in turns.teaching]
+    symptoms, inquest = find_symptoms(lessons), Inquest(catalog, merger.settings, cases, lessons)
     names, turn_of = merger.names_for(symptoms), {case.id: turn for case, turn in turns.turn_of.items()}
     for name, symptom in zip(names, symptoms, strict=True):
         progress(f"Learning {name} from {len(symptom.lessons)} cases")
     learned = workers.map(learn, [(name, symptom, turn_of) for name, symptom in zip(names, symptoms, strict=True)])
-    for symptom, drafts in zip(symptoms, learned, strict=True):
+    for symptom, (drafts, made, wrong) in zip(symptoms, learned, strict=True):
+        inquest.note(made, wrong)
         for each in drafts:
             progress(f"Gating {each.skill.name}")
-            report.drafts.append(merger.merge(*merger.gate(each, symptom, turns), turns))
+            chosen, gated = merger.gate(each, symptom, turns)
+            report.drafts.append(merger.merge(chosen, gated, turns))
+            inquest.drafts.append(Drafted(chosen.skill, gated.report, report.drafts[-1], len(symptom.lessons)))
 
     catalog.retire_drafts({each.name for each in report.drafts if each.result in ("waiting", "held", "failed")})
     report.gate_cases = len(turns.held_out(WINDOW))
     report.learning_cases = sum(turns.turn_of[case] != WINDOW for case in turns.teaching)
     report.merged = list(dict.fromkeys(each.name for each in report.drafts if each.result == "merged"))
-    causes, covered = Counter(case.truths[0]["cause"] for case in cases), catalog.covered_causes()
-    report.uncovered = {
-        cause: count
-        for cause, count in sorted(causes.items(), key=lambda item: (-item[1], item[0]))
-        if cause not in covered
-    }
+    report.stopped = inquest.stopped()
+    report.uncovered = {each.cause: each.cases for each in report.stopped}
     return report

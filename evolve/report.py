@@ -1,10 +1,62 @@
 """What a night did, as data."""
 
-from typing import Literal
+from collections.abc import Sequence
+from typing import Literal, Self
 
 from skill_store.catalog.version import GateReport, Kept, Lineage
 
 Result = Literal["merged", "held", "waiting", "failed", "unchanged", "skipped"]
+Kind = Literal[
+    "nothing to learn from",
+    "too few cases",
+    "untraced argument",
+    "untraced conclusion",
+    "mismatched commands",
+    "oversized output",
+    "taken for a fix",
+    "no sign",
+    "no check",
+    "no contrast",
+    "check not recorded",
+    "disagreeing cases",
+    "fragile rule",
+    "low confidence",
+    "unconfirmed tool",
+    "draft failed",
+    "no better",
+    "awaits approval",
+    "a person's decision",
+]
+MAX_EXAMPLES, MAX_QUOTED = 3, 400
+
+
+class Example(Kept):
+    """Whatever is quoted from a case stands in one of these, so that it goes when the case is forgotten."""
+
+    case: str
+    shows: str
+
+    @classmethod
+    def of(cls, case: str, shows: str) -> Self:
+        return cls(case=case, shows=shows if len(shows) <= MAX_QUOTED else f"{shows[:MAX_QUOTED]}…")
+
+
+class Obstacle(Kept):
+    kind: Kind
+    why: str
+    fix: str
+    examples: list[Example] = []
+
+    @classmethod
+    def of(cls, kind: Kind, why: str, fix: str, examples: Sequence[Example] = ()) -> Self:
+        return cls(kind=kind, why=why, fix=fix, examples=list(examples[:MAX_EXAMPLES]))
+
+
+class Stopped(Obstacle):
+    """A cause with no working branch, and what stands in its way."""
+
+    cause: str
+    cases: int
 
 
 class DraftReport(Kept):
@@ -44,5 +96,6 @@ class NightReport(Kept):
     drafts: list[DraftReport] = []
     checks: list[Check] = []
     uncovered: dict[str, int] = {}
-    """Causes that no active skill concludes, and how many cases each has."""
+    """Causes with no working branch, and how many cases each has."""
+    stopped: list[Stopped] = []
     advice: list[str] = []

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from replay.agreement import outcome
+from replay.notes import plain_reason
 from replay.recorded import RecordedTools, Recording
 from skill_store.concurrency.workers import Workers
 from skill_store.errors import SkillwayError
@@ -58,7 +59,7 @@ def replay_row(recording: Recording, dispatcher: Dispatcher, redactor: Redactor 
         "confidence": answer.record.confidence if answer.record else None,
         "agree": answer.record.agree if answer.record else None,
         "disagree": answer.record.disagree if answer.record else None,
-        "reason": answer.reason,
+        "reason": plain_reason(answer),
         "expert": recording.truth,
     }
 

@@ -1,11 +1,11 @@
-"""Commands for learning: demo, evolve, backtest."""
+"""Commands for learning: demo, evolve, explain, backtest."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from skill_store.errors import SkillwayError
+from skill_store.errors import NotFound, SkillwayError, suggest
 from skill_store.workspace import Workspace
 from skillway.cli.common import AsOf, Json, Scheduler, Since, group, say, say_json, warn
 from skillway.cli.verdicts import funnel_text
@@ -50,6 +50,33 @@ def evolve(
     if report.note:
         warn(report.note)
     say_json(report.model_dump(mode="json"))
+
+
+@app.command()
+def explain(
+    name: Annotated[str, typer.Argument(metavar="CAUSE|CASE")],
+    as_cause: Annotated[bool, typer.Option("--cause", help="It is a cause, though a case has the same id.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Say why a cause has no working branch, or why a case ends as it does, and what would change that."""
+    from contextlib import suppress
+
+    from pydantic_core import to_jsonable_python
+
+    from evolve.explain.asked import explain_case, explain_cause, known_causes
+    from skillway.render.explanations import case_lines, cause_lines
+
+    workspace, case = Workspace(), None
+    with suppress(NotFound):
+        case = None if as_cause else workspace.store.case(name)
+    if case:
+        of_case = explain_case(workspace, case)
+        say_json(to_jsonable_python(of_case)) if as_json else say("\n".join(case_lines(of_case)))
+    elif name in (causes := known_causes(workspace)):
+        of_cause = explain_cause(workspace, name)
+        say_json(to_jsonable_python(of_cause)) if as_json else say("\n".join(cause_lines(of_cause)))
+    else:
+        raise NotFound(f"There is no case or cause {name!r}. {suggest(name, causes)}")
 
 
 @app.command()

@@ -5,8 +5,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from replay.agreement import outcome
+from replay.notes import plain_notes
 from skill_store.cases.model import Case, Step
 from skill_store.cases.provenance import origins
+from skill_store.live.account import why_handed_over
 from skill_store.story.dispatch import Answer
 from skill_store.story.evidence import evidence
 from skill_store.story.language import AnyOf, Assert, CallStep, EachOf, If, NoneOf, Pick, Value
@@ -100,15 +102,15 @@ def replay_lines(case: Case, answer: Answer) -> Iterator[str]:
                 yield f"       {step.name} = {result}" if isinstance(step, CallStep) else f"       {sentence(step)}"
         if passed:
             yield f"       ({passed} other conditions did not hold)"
-        yield from (f"       ({note})" for note in attempt.notes())
         if lines := evidence(attempt):
             yield "  Evidence:"
             yield from (f"    {line}" for line in lines)
+    yield from (f"  {note}" for note in plain_notes(answer))
     for place, (skill, finding, record) in enumerate(answer.kept):
         trust = "" if skill.records is None else f" (confidence {record.confidence:.2f}: {record.counts})"
         yield ("   also: " if place else "\nHighway: ") + cell(finding.conclusion, 300) + trust
     if not answer.kept:
-        yield f"\nHighway: hands over: {answer.reason}"
+        yield f"\nHighway: hands over: {why_handed_over(answer)}"
     yield f"Expert:  {cell(case.truth or case.expert, 300) or 'no conclusion yet'}"
     yield from (f"   also: {cell(conclusion, 300)}" for conclusion in case.also)
     yield f"Outcome: {outcome(answer, case.truths)}"

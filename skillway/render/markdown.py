@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from evolve.report import DraftReport, NightReport
 from skill_store.text.markup import code
+from skillway.render.explanations import stopped_lines
 from skillway.render.reports import gate_lines, lineage_lines
 
 MAX_DIFF = 12_000
@@ -50,10 +51,8 @@ def _lines(report: NightReport) -> Iterator[str]:
             f"- {code(check.name)}{' was withdrawn: it' * check.withdrawn} agrees on {check.agree} of "
             f"{check.agree + check.disagree}.{drift}"
         )
-    if report.uncovered:
-        yield "\n## Causes with no skill yet\n\n" + ", ".join(
-            f"{code(cause)} ({count})" for cause, count in report.uncovered.items()
-        )
+    if report.stopped:
+        yield "\n## Causes with no working branch\n\n" + _fenced("\n".join(list(stopped_lines(report.stopped))[1:]))
     yield from (f"\n{line}" for line in report.advice)
 
 

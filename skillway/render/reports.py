@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from evolve.report import DraftReport, NightReport
 from skill_store.catalog.version import GateReport, Lineage
 from skillway.cli.common import cell
+from skillway.render.explanations import stopped_lines
 
 MAX_SHOWN = 5
 
@@ -88,10 +89,7 @@ def night_lines(report: NightReport) -> Iterator[str]:
         yield ""
         yield from draft_lines(draft)
     yield ""
-    if report.uncovered:
-        yield (
-            f"Causes with no skill yet: {', '.join(f'{cause} ({count})' for cause, count in report.uncovered.items())}"
-        )
+    yield from stopped_lines(report.stopped)
     yield from report.advice
     merged = ", ".join(report.merged) or "nothing"
     yield f"Would merge {merged}. This was a dry run." if report.dry_run else f"Merged {merged}."
