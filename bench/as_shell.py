@@ -64,7 +64,7 @@ def _fold(job: tuple[int, int]) -> Counter[str]:
     with tempfile.TemporaryDirectory() as folder:
         workspace = Workspace(folder, create=True)
         store_cases(workspace, ((c.id, rewritten(c, rng)) for n, c in enumerate(_cases) if n % FOLDS != fold))
-        confirm(workspace, {w: cause.name for cause in vocabulary(workspace) for w in cause.wordings}, "bench")
+        confirm(workspace, {w: c.name for c in vocabulary(workspace) if not c.in_doubt for w in c.wordings}, "bench")
         evolve(workspace, max(case.time for case in _cases if case.time) + timedelta(hours=1))
         names = true_names(workspace, {case.id: case.expert["cause"] for case in _cases})
         skills = dispatcher(workspace.catalog, workspace.settings)

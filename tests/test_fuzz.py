@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from agent.chat.intake import error_codes, given_inputs, statements
 from agent.knowledge.readers import Symbols, read_file
 from agent.references import glossary, intent_signals, products
+from evolve.verdicts.names import Names
 from evolve.verdicts.prose import read_prose
 from replay.ranges import narrowed, range_of
 from skill_store.errors import SkillwayError
@@ -119,7 +120,7 @@ def test_damaged_rows_are_narrowed_to_some_of_themselves_or_not_at_all(edits):
 @given(EDITS)
 def test_damaged_prose(edits):
     text = damaged("cart-7d9f6 OOM killed (error 5300), because limit=1; 已重启. customer: Acme", edits)
-    prose = read_prose(text, recording(call("look", "ok", pod="cart-7d9f6")).case)
+    prose = read_prose(text, Names(recording(call("look", "ok", pod="cart-7d9f6")).case))
     assert prose.object in (None, "cart-7d9f6") and len(prose.wording or "") <= 200
     assert all(code in text for code in error_codes(text))
     assert all(value in text for value in (*statements(text)[0].values(), *given_inputs(text, [ACTION]).values()))

@@ -27,6 +27,8 @@ from skill_store.text.times import Time
 
 Conclusion = dict[str, Any]
 Status = Literal["finished", "running", "awaiting approval", "handed over", "interrupted", "failed"]
+READ_FROM_PROSE = "vocabulary"
+"""The source of a verdict that restates one in prose as fields."""
 _canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":"), check_circular=False).encode
 
 
@@ -187,6 +189,8 @@ class Case(Record):
     expert: Said = None
     also: Further = Field(default_factory=list)
     """Further true conclusions, where the case had several faults."""
+    also_in_prose: Further = Field(default_factory=list)
+    """Those that were read from its verdict in prose. They count for as long as that reading is its verdict."""
     labelled_at: Time | None = None
     remedy: str | None = None
     attributes: dict[str, Any] = Field(default_factory=dict)
@@ -229,7 +233,9 @@ class Case(Record):
     @property
     def truths(self) -> tuple[Conclusion, ...]:
         """With any further true conclusions."""
-        return (truth, *self.also) if (truth := self.truth) else ()
+        verdict = self.deciding_verdict if self.also_in_prose else None
+        also = self.also or (self.also_in_prose if verdict and verdict.source == READ_FROM_PROSE else ())
+        return (truth, *also) if (truth := self.truth) else ()
 
     def fingerprint(self) -> str:
         """Equal for a case and its copy: the same calls and outputs, in any order, whatever their times and ids."""

@@ -112,7 +112,8 @@ def verdict_row(verdict: Verdict) -> Row:
 
 
 def case_row(case: Case) -> Row:
-    body = case.data(include={"inputs", "also", "attributes", "remedy", "pseudonyms", *(case.model_extra or ())})
+    fields = {"inputs", "also", "also_in_prose", "attributes", "remedy", "pseudonyms"}
+    body = case.data(include={*fields, *(case.model_extra or ())})
     when = {"time": stamp(case.time or now()), "dated": bool(case.time)}
     return {**when, "question": case.question, "body": _text(body), "merged_into": None}
 

@@ -40,7 +40,7 @@ Marks = dict[Mark, str]
 """Each with the last line that has it."""
 
 
-def _lines(output: Any, time: datetime) -> list[str]:
+def current_lines(output: Any, time: datetime) -> list[str]:
     """Of a log, only the recent events: the last incident's lines stay in it long after that is over."""
     with suppress(ValueError):
         end = output[-MAX_TEXT:] if isinstance(output, str) else output
@@ -72,7 +72,7 @@ def marks_of(case: Case, steps: Iterable[Step]) -> Marks:
     return {
         mark: line
         for step in reads
-        for line in _lines(step.output, time)
+        for line in current_lines(step.output, time)
         for mark in _marks_in(line[:1000], str(step.tool))
         if subject.isdisjoint(mark.words)
     }

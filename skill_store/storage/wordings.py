@@ -23,5 +23,9 @@ class Wordings(Table):
         rows = self._rows("SELECT up_to FROM prose_read WHERE tenant = ? AND vocabulary = ?", vocabulary)
         return rows[0][0] if rows else None
 
+    def read_under(self) -> str:
+        """The digest of the vocabulary under which the prose was last read, if it ever was."""
+        return "".join(digest for (digest,) in self._rows("SELECT vocabulary FROM prose_read WHERE tenant = ?"))
+
     def mark_read(self, vocabulary: str, up_to: int) -> None:
         self._rows("INSERT OR REPLACE INTO prose_read VALUES (?, ?, ?)", vocabulary, up_to)

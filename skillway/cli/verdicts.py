@@ -1,5 +1,7 @@
 """Commands for verdicts in bulk: tickets, links, causes, funnel."""
 
+import shlex
+from collections.abc import Sequence
 from dataclasses import asdict
 from datetime import UTC, tzinfo
 from pathlib import Path
@@ -13,6 +15,7 @@ from skill_store.workspace import Workspace, current_user
 from skillway.cli.common import Json, group, pairs, say, say_json, say_table, warn
 
 if TYPE_CHECKING:
+    from evolve.verdicts.causes import Cause
     from evolve.verdicts.tickets import Plan
 
 app = group()
@@ -156,6 +159,20 @@ def undo_links(
     say(f"Unlinked {', '.join(ids)}.")
 
 
+def _say_questions(found: Sequence["Cause"]) -> None:
+    asked = [cause for cause in found if cause.maybe or cause.in_doubt]
+    for cause in asked[:MAX_ROWS_SHOWN]:
+        question = f"the same as {' or '.join(cause.maybe)}" if cause.maybe else "a cause, or only a remark"
+        command = shlex.join(
+            ["skillway", "causes", "confirm", cause.name, *["--as", *cause.maybe][:2] * bool(cause.maybe)]
+        )
+        say(f"Is {cause.name} {question}? If so:  {command}")
+    if len(asked) > MAX_ROWS_SHOWN:
+        say(f"`skillway causes list --json` has {len(asked) - MAX_ROWS_SHOWN:,} more questions.")
+    if any(cause.in_doubt for cause in asked):
+        say("A cause in doubt is left out of --all. To keep one as a cause of its own, confirm it by name.")
+
+
 @causes.command("list")
 def list_(
     model: Annotated[bool, typer.Option("--model", help="Have the model regroup what is unconfirmed.")] = False,
@@ -172,9 +189,10 @@ def list_(
         say_json([vars(cause) for cause in found])
         return
     for cause in found:
-        state = ("confirmed" if cause.confirmed else "proposed") + ", model-labelled" * cause.by_model
-        say(f"{cause.name}: {cause.wordings.total()} cases, {state}")
+        state = "confirmed" if cause.confirmed else "in doubt" if cause.in_doubt else "proposed"
+        say(f"{cause.name}: {cause.wordings.total()} cases, {state}" + ", model-labelled" * cause.by_model)
         say("    " + " | ".join(f"{wording} ({count})" for wording, count in cause.wordings.most_common()))
+    _say_questions(found)
     if not all(cause.confirmed for cause in found):
         say("Check that each is one cause. Then:  skillway causes confirm --all")
     elif not found:
@@ -184,7 +202,7 @@ def list_(
 @causes.command()
 def confirm(
     names: Annotated[list[str] | None, typer.Argument(metavar="CAUSE_OR_WORDING...")] = None,
-    every: Annotated[bool, typer.Option("--all", help="Every proposed cause.")] = False,
+    every: Annotated[bool, typer.Option("--all", help="Every proposed cause that is not in doubt.")] = False,
     name: Annotated[str | None, typer.Option("--as", metavar="CAUSE", help="Put them all under this cause.")] = None,
     undo: Annotated[bool, typer.Option("--undo", help="Take the confirmation back.")] = False,
 ) -> None:
@@ -195,9 +213,13 @@ def confirm(
         raise typer.BadParameter("give causes or wordings, or --all alone")
     workspace = Workspace()
     found = vocabulary(workspace)
-    chosen = wordings_of(found, names or [cause.name for cause in found if cause.confirmed == undo])
+    chosen = wordings_of(
+        found, names or [cause.name for cause in found if cause.confirmed == undo and not cause.in_doubt]
+    )
     changed = confirm(
         workspace, {each: "" if undo else name or cause for each, cause in chosen.items()}, current_user()
     )
     say(f"{'Took back' if undo else 'Confirmed'} {len(chosen):,} wordings; {changed:,} cases changed.")
+    if every and not undo:
+        _say_questions(found)
     say(funnel_text(workspace))

@@ -49,7 +49,7 @@ def case_lines(case: Case, full: bool = False) -> Iterator[str]:
     if case.inputs:
         yield f"Inputs:   {cell(case.inputs, 300)}"
     yield f"Expert:   {cell(case.expert or case.truth, 300) or 'no conclusion yet'}"
-    yield from (f"   also:  {cell(conclusion, 300)}" for conclusion in case.also)
+    yield from (f"   also:  {cell(conclusion, 300)}" for conclusion in case.truths[1:] or case.also)
     for run in case.runs:
         facts = (
             run.status,
@@ -112,5 +112,5 @@ def replay_lines(case: Case, answer: Answer) -> Iterator[str]:
     if not answer.kept:
         yield f"\nHighway: hands over: {why_handed_over(answer)}"
     yield f"Expert:  {cell(case.truth or case.expert, 300) or 'no conclusion yet'}"
-    yield from (f"   also: {cell(conclusion, 300)}" for conclusion in case.also)
+    yield from (f"   also: {cell(conclusion, 300)}" for conclusion in case.truths[1:] or case.also)
     yield f"Outcome: {outcome(answer, case.truths)}"
