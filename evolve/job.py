@@ -10,8 +10,9 @@ from filelock import FileLock, Timeout
 
 from agent.memory import daily_digest
 from agent.model import Model
-from evolve.merge import Merger
+from evolve.merge import AUTHOR, Merger
 from evolve.night import Progress, night
+from evolve.probation import count_wrong_answers
 from evolve.reflect import Advisor
 from evolve.report import NightReport
 from evolve.verdicts.causes import apply
@@ -42,6 +43,8 @@ def evolve(
                 apply(workspace)
                 if days := workspace.settings.retention.days:
                     forget(workspace, older_than(workspace, days), "night")
+                for line in count_wrong_answers(workspace, AUTHOR):
+                    progress(line)
             selection = select(workspace, window)
             if selection.empty:
                 return idle.model_copy(update={"note": selection.empty})

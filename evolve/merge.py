@@ -1,18 +1,19 @@
 """Gating a learned draft, and merging it where it passes, is better, and no person has said otherwise."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+from evolve.amend import with_learned, with_names
 from evolve.draft.drafts import Draft
 from evolve.draft.naming import skill_name
 from evolve.reflect import Advisor
 from evolve.report import DraftReport, Result
 from evolve.split import WINDOW, Split
 from evolve.symptoms import Symptom
-from replay.agreement import outcome
+from replay.agreement import attempt_outcome, outcome
 from replay.gate.judge import Gated, gate
 from replay.gate.submit import dispatcher, gate_written, record
 from replay.gate.trial import Turn
@@ -27,6 +28,7 @@ from skill_store.settings import Settings
 from skill_store.story.dispatch import Dispatcher
 from skill_store.story.question import lacking
 from skill_store.story.skill import Skill, read_skill
+from skill_store.text.times import now, stamp
 from skill_store.tools.actions import Actions
 
 AUTHOR = "night"
@@ -66,12 +68,25 @@ class Merger:
             skill = read_skill(path, self.actions)
             if skill.name != path.parent.name:
                 raise SkillwayError(f"{path}:2: the skill is named {skill.name!r}, so its folder must be too.")
+            if self._is_in_other_words(skill):
+                raise SkillwayError(
+                    "no verdict uses the names of its sections, so the gate cannot judge it. "
+                    f"Let it answer with `skillway skills probation {skill.name}`"
+                )
             gated, shaping = gate_written(skill, self.catalog, self.cases, self.window, self.settings, self.workers)
             merge = not self.settings.gate.hold_merges
             version = record(self.catalog, gated, shaping, self.cases, self.window, "working copy", merge, self.workers)
             return _reported(self.catalog, version, gated.skill)
         except SkillwayError as error:
             return DraftReport(name=path.parent.name, result="skipped", why=str(error))
+
+    def _causes_in_use(self) -> set[str]:
+        return {truth["cause"] for case in self.cases for truth in case.truths}
+
+    def _is_in_other_words(self, skill: Skill) -> bool:
+        sections = {branch.conclude.fields["cause"] for branch in skill.story.branches.values() if branch.section}
+        in_use = self._causes_in_use()
+        return len(sections - in_use) > len(sections & in_use)
 
     def _gate(self, draft: Draft, split: Split) -> Gated:
         turns = [Turn(draft.by_turn[turn], split.held_out(turn)) for turn in split.turns]
@@ -109,6 +124,8 @@ class Merger:
         entry = next((each for each in self.catalog.entries() if each.name == name), Listing(name, None, False, False))
         if entry.disabled:
             return DraftReport(name=name, result="skipped", why="it is disabled")
+        if entry.active and gated.report.verdict == "pass":
+            gated = _keeping_sections(self.catalog.skill(name, entry.active), gated, self._causes_in_use())
         if entry.active and not self._improves(gated):
             return DraftReport(name=name, result="unchanged", why="nothing new is proved", digest=entry.active)
         versions = self.catalog.versions(name)
@@ -132,6 +149,36 @@ class Merger:
             self._retire_covered(gated.skill)
         return report
 
+    def proposed_names(self, drafts: Sequence[DraftReport]) -> Iterator[DraftReport]:
+        """For each runbook's skill that tonight has nothing better for: its sections, under the verdicts' names."""
+        held = {draft.name for draft in drafts if draft.result == "held"}
+        for skill in self.catalog.active():
+            named, versions = with_names(skill), self.catalog.versions(skill.name)
+            refused = any(version.digest == named.digest and version.status in _REFUSED for version in versions)
+            if skill.name in held or named is skill or refused:
+                continue
+            before = dispatcher(self.catalog, self.settings)
+            if sum(on_each(self.workers, partial(_loss, before.including(named), named.name), self.cases)) > 0:
+                continue
+            why = "its sections would take the names that your verdicts give their cases"
+            if (draft := self.catalog.draft(skill.name)) is None or draft.digest != named.digest:
+                changed: dict[str, object] = {
+                    "digest": named.digest,
+                    "parent": skill.digest,
+                    "status": "held",
+                    "time": stamp(now()),
+                }
+                changed |= {"author": AUTHOR, "by_person": False}
+                self.catalog.propose(named, self.catalog.version(skill.name).model_copy(update=changed), why)
+            yield DraftReport(
+                name=skill.name,
+                result="held",
+                why=f"{why}. Review that with `skillway skills diff {skill.name}`, then approve or reject it",
+                digest=named.digest,
+                parent=skill.digest,
+                diff="\n".join(version_diff(self.catalog, skill.name, None, named.digest)),
+            )
+
     def _improves(self, gated: Gated) -> bool:
         """A new version must do better on history, or do as well with more checks."""
         before = dispatcher(self.catalog, self.settings)
@@ -149,8 +196,23 @@ class Merger:
                     self.catalog.withdraw(other, {}, AUTHOR, f"{merged.name} now covers its causes")
 
 
+def _keeping_sections(active: Skill, gated: Gated, in_use: set[str]) -> Gated:
+    """A learned draft, with what a runbook or a skill on probation knew besides. Those branches keep their records."""
+    if not active.on_probation and not any(branch.section for branch in active.story.branches.values()):
+        return gated
+    if not (skill := with_learned(active, gated.skill, in_use)):
+        lost = sorted(set(with_names(active).on_probation) - gated.skill.proved_causes)
+        reasons = [*gated.report.reasons, *([f"it lacks the active version's {', '.join(lost)}"] if lost else [])]
+        return replace(gated, report=gated.report.model_copy(update={"reasons": reasons}))
+    kept = {key: (each.agree, each.disagree, list(each.cases)) for key, each in (skill.records or {}).items()}
+    left = [f"it keeps {', '.join(skill.on_probation)} on probation"] if skill.on_probation else []
+    changes = {"branches": kept | gated.report.branches, "reasons": [*gated.report.reasons, *left]}
+    report = gated.report.model_copy(update=changes)
+    return replace(gated, skill=skill, report=report)
+
+
 def _covers(skill: Skill, symptom: Symptom) -> int:
-    causes = {branch.conclude.fields["cause"] for branch in skill.story.branches.values()}
+    causes = {branch.conclude.fields["cause"] for branch in with_names(skill).story.branches.values()}
     own = (lesson.recording.question for lesson in symptom.lessons if causes & lesson.causes)
     return sum(not lacking(skill.story, question) for question in own)
 
@@ -167,6 +229,11 @@ def _gain(before: Dispatcher, after: Dispatcher, case: Recording) -> int:
         return {"agree": len(answer.kept), "disagree": -1}.get(outcome(answer, case.truths), 0)
 
     return worth(after) - worth(before)
+
+
+def _loss(skills: Dispatcher, name: str, case: Recording) -> int:
+    """One for a wrong answer of this skill's, and one off for a right one."""
+    return {"agree": -1, "disagree": 1}.get(attempt_outcome(case.replay(skills).attempts.get(name), case.truths), 0)
 
 
 def _guarded(entry: Listing, versions: Sequence[Version]) -> str | None:

@@ -63,6 +63,7 @@ def night(merger: Merger, edits: Sequence[Path] = (), progress: Progress = lambd
             chosen, gated = merger.gate(each, symptom, turns)
             report.drafts.append(merger.merge(chosen, gated, turns))
             inquest.drafts.append(Drafted(chosen.skill, gated.report, report.drafts[-1], len(symptom.lessons)))
+    report.drafts += list(merger.proposed_names(report.drafts))
 
     catalog.retire_drafts({each.name for each in report.drafts if each.result in ("waiting", "held", "failed")})
     report.gate_cases = len(turns.held_out(WINDOW))

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import lru_cache, partial
 from typing import NamedTuple
 
+from evolve import probation
 from evolve.generalize.outputs import columns_of
 from evolve.prune import POOR_RATING
 from evolve.report import Check
@@ -102,6 +103,18 @@ class _Upkeep:
         self.skill, self.version, self.tried, self.window, self.settings = skill, version, tried, window, settings.gate
         self.fresh = [(case, tried[case].result) for case in _not_yet_counted(tried, version)]
 
+    def on_probation(self, shaping: Mapping[str, str]) -> Iterator[tuple[str, Marks, Record]]:
+        """Each such branch's key, marks and new record. `shaping` are the cases that its author had read."""
+        skill, known = self.skill, self.skill.records or {}
+        marks = by_branch((case, self.tried[case].result) for case in unseen(self.tried, shaping))
+        names = probation.names_in_verdicts(skill, list(self.tried))
+        for branch in skill.story.branches.values():
+            if known.get(key := branch.key, Record()).probation:
+                own = probation.as_called(marks[key], names.get(key), skill, branch)
+                record = probation.reviewed(known[key], own, names.get(key), self.settings)
+                is_weak = record.proved and not self._bears_strain(key, own)
+                yield key, own, replace(record, probation=True) if is_weak else record
+
     def latest(self, marks: Marks) -> Count:
         recent = (mark for place, (case, mark) in enumerate(marks) if place < LATEST or self.window.holds(case))
         return counted([[mark] for mark in recent], self.settings.threshold)
@@ -112,10 +125,12 @@ class _Upkeep:
         at_gate = self.version.gate.branches.get(key) if self.version.gate and self.version.judged_until else None
         since, latest = counted([[mark] for _, mark in marks], threshold), self.latest(marks)
         count = Count(since.agree + at_gate[0], since.disagree + at_gate[1]) if at_gate else since
+        count = Count(count.agree, count.disagree + known.refuted)
         record = record_of(count, marks, POOR_RATING_WEIGHT * sum(self.tried[case].disliked for case, _ in marks))
         record = replace(
             record, cases=record.cases or known.cases, remedy=record.remedy or known.remedy, vouched=known.vouched
         )
+        record = replace(record, called=known.called, refuted=known.refuted)
         gone_wrong = latest.disagree > 1 and not latest.above(threshold)
         unproved = not known.confidence and not (
             count.above(threshold) and since.agree and self._bears_strain(key, marks)
@@ -134,6 +149,10 @@ def _check(upkeep: _Upkeep, catalog: Catalog, actions: Actions) -> Check:
     """Rescore each branch, and withdraw those that have gone wrong. The rest stay."""
     skill, known, marks = upkeep.skill, upkeep.skill.records or {}, by_branch(upkeep.fresh)
     records = known | {key: upkeep.record(key, own) for key, own in marks.items()}
+    if skill.on_probation:
+        adopted = [version for version in catalog.versions(skill.name) if version.probation]
+        for key, own, record in upkeep.on_probation(adopted[-1].shaping):
+            marks[key], records[key] = own, record
     latest = [upkeep.latest(own) for own in marks.values()]
     report = Check(
         name=skill.name, agree=sum(count.agree for count in latest), disagree=sum(count.disagree for count in latest)
@@ -172,7 +191,9 @@ def check_active(
     checks = [_check(upkeep, catalog, actions) for upkeep in upkeeps]
     kept = (upkeep for upkeep, check in zip(upkeeps, checks, strict=True) if not check.withdrawn)
     rescored = [(catalog.skill(upkeep.skill.name, upkeep.skill.digest), upkeep.fresh) for upkeep in kept]
-    return checks, list(_tighter_threshold(rescored, settings))
+    before = {skill.name: skill for skill in skills}
+    news = [line for skill, _ in rescored for line in probation.changes(before[skill.name], skill.records or {})]
+    return checks, [*news, *_tighter_threshold(rescored, settings)]
 
 
 def _drift(tried: Iterable[Shapes]) -> Iterator[str]:
@@ -198,9 +219,8 @@ def _tighter_threshold(checked: Sequence[tuple[Skill, list[Scored]]], settings: 
     tallies: dict[float, Counter[str]] = defaultdict(Counter)
     for skill, answered in checked:
         for mark in (mark for _, result in answered for mark in result.marks if not mark.unchecked):
-            if (
-                record := (skill.records or {}).get(mark.branch)
-            ) and settings.highway.min_confidence <= record.confidence:
+            record = (skill.records or {}).get(mark.branch, Record())
+            if record.proved and settings.highway.min_confidence <= record.confidence:
                 tallies[record.confidence]["agree" if mark.agrees else "disagree"] += 1
     below: Counter[str] = Counter()
     best = 0, ""

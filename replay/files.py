@@ -60,6 +60,8 @@ def replay_row(recording: Recording, dispatcher: Dispatcher, redactor: Redactor 
         "agree": answer.record.agree if answer.record else None,
         "disagree": answer.record.disagree if answer.record else None,
         "reason": plain_reason(answer),
+        "probation": any(each.record.probation for each in answer.kept),
+        "sections": [each.finding.branch.section for each in answer.kept],
         "expert": recording.truth,
     }
 

@@ -1,6 +1,6 @@
 """The catalog as an MCP server, which can also stand in front of the team's own."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from functools import partial, wraps
 from importlib.metadata import version
@@ -18,14 +18,18 @@ from agent.agent import Agent
 from agent.chat.actions import shared_words
 from agent.front import Front
 from agent.toolbox import Connection
+from evolve.runbook.outline import front_matter
 from skill_store.catalog.export import published
 from skill_store.errors import SkillwayError, explain, suggest
 from skill_store.story.skill import Skill
 from skill_store.story.views import text_of
+from skill_store.text.files import read_yaml
 from skill_store.tools.actions import Action, register
 from skill_store.tools.calls import Call, CallFailed
 from skill_store.workspace import Workspace
+from skillway.authoring import Authoring
 from skillway.cli.common import warn
+from skillway.resources import GUIDE
 from skillway.setup import with_defaults
 
 INSTRUCTIONS = (
@@ -55,34 +59,46 @@ def _listed(skill: Skill) -> dict[str, Any]:
         "version": skill.digest,
         "agree": sum(record.agree for record in records),
         "disagree": sum(record.disagree for record in records),
+        "on_probation": skill.on_probation,
     }
 
 
+def _defined(text: str) -> SkillDefinition:
+    front, body = front_matter(text)
+    head = read_yaml(front, "SKILL.md")
+    return SkillDefinition(
+        name=str(head["name"]), description=str(head["description"]).strip(), instructions=body.strip()
+    )
+
+
 class Server(MCPServer[Any]):
-    def __init__(self, agent: Agent, front: Front, passed_on: dict[str, dict[str, Any]]) -> None:
+    def __init__(
+        self, agent: Agent, front: Front, passed_on: dict[str, dict[str, Any]], authoring: Authoring | None
+    ) -> None:
         extensions = [Skills(get_catalog=self._skills)]
         super().__init__(
             "skillway", version=version("skillway"), instructions=INSTRUCTIONS, log_level="ERROR", extensions=extensions
         )
         self._agent, self._catalog, self._front = agent, agent.workspace.catalog, front
-        own = (self.diagnose, self.search_skills, self.read_skill, self.record_conclusion)
+        own_tools = (self.diagnose, self.search_skills, self.read_skill, self.record_conclusion)
+        own: Sequence[Callable[..., Any]] = (*own_tools, *(authoring.tools if authoring else ()))
+        self._guide = [GUIDE.read_text(encoding="utf-8")] if authoring else []
         self._passed_on = {
             name: tool for name, tool in passed_on.items() if name not in {function.__name__ for function in own}
         }
         for tool in own:
-            self.add_tool(_reporting(tool), annotations=types.ToolAnnotations(read_only_hint=tool in own[1:3]))
+            reads = tool.__name__.startswith(("search_", "read_", "list_", "draft_"))
+            self.add_tool(_reporting(tool), annotations=types.ToolAnnotations(read_only_hint=reads))
 
     async def _skills(self, _: Any) -> SkillCatalog:
-        bodies = ((skill, skill.text.split("\n---", 1)[1].strip()) for skill in published(self._agent.workspace))
-        return SkillCatalog(
-            *(
-                SkillDefinition(name=skill.name, description=skill.description, instructions=body)
-                for skill, body in bodies
-            )
-        )
+        texts = [*self._guide, *(skill.text for skill in published(self._agent.workspace))]
+        return SkillCatalog(*{(each := _defined(text)).name: each for text in texts}.values())
 
     def diagnose(self, question: str, inputs: dict[str, Any] | None = None) -> dict[str, Any]:
-        """Diagnose with the team's proved playbooks. If `path` is `handover`, `steps` has the evidence so far."""
+        """Diagnose with the team's playbooks. If `path` is `handover`, `steps` has the evidence so far.
+
+        If `probation` is true, the answer is unproved: say so when you pass it on.
+        """
         return asdict(self._front.diagnose(question, inputs or {}))
 
     def search_skills(self, query: str = "") -> dict[str, Any]:
@@ -131,7 +147,13 @@ class Server(MCPServer[Any]):
 
 
 def serve_mcp(
-    workspace: Workspace, connection: Connection, in_front: bool, trust_hints: bool, user: str, role: str | None
+    workspace: Workspace,
+    connection: Connection,
+    in_front: bool,
+    trust_hints: bool,
+    user: str,
+    role: str | None,
+    authoring: bool = False,
 ) -> None:
     with Agent(with_defaults(workspace), connection) as agent:
         for problem in agent.tools.problems:
@@ -146,6 +168,6 @@ def serve_mcp(
             )
         front = Front(agent, user, role)
         try:
-            Server(agent, front, passed_on).run()
+            Server(agent, front, passed_on, Authoring(agent.workspace, user) if authoring else None).run()
         finally:
             front.finish()

@@ -6,3 +6,5 @@ _PACKAGE = Path(__file__).parent
 _ROOT = _PACKAGE if (_PACKAGE / "references").is_dir() else _PACKAGE.parent
 REFERENCES = _ROOT / "references"
 DATA = _ROOT / "data"
+GUIDE = _PACKAGE / "write-a-story" / "SKILL.md"
+"""The Agent Skill that teaches the Story language."""

@@ -7,14 +7,16 @@ from functools import partial
 from replay.agreement import outcome
 from replay.gate.judge import Gated, gate
 from replay.gate.trial import Turn, unseen
+from replay.gate.verdict import Count
 from replay.recorded import Recording, on_each
 from replay.window import Window
 from skill_store.catalog.catalog import Catalog
-from skill_store.catalog.version import Change, Lineage, Status, Version
+from skill_store.catalog.version import Change, Counterexample, GateReport, Lineage, Status, Version
 from skill_store.concurrency.workers import Workers
 from skill_store.errors import SkillwayError
 from skill_store.privacy.skills import secret_problem
 from skill_store.settings import Settings
+from skill_store.storage.audit import AuditLog
 from skill_store.story.dispatch import Dispatcher
 from skill_store.story.skill import Skill
 from skill_store.text.times import now, stamp
@@ -100,10 +102,28 @@ def gate_written(
     """Gate what a person wrote or edited. Also gives the cases that shaped it. `cases` come latest first."""
     if problem := secret_problem(skill):
         raise SkillwayError(problem)
-    shaping = inherited(catalog, skill.name, skill.digest)
+    shown = AuditLog(catalog).shown()
+    read = [case for case in cases if case.id in shown]
+    shaping = inherited(catalog, skill.name, skill.digest) | {case.id: case.fingerprint for case in read}
     fresh = unseen(cases, shaping)
     turns = [Turn(skill, [case for case in fresh if window.holds(case) == inside]) for inside in (True, False)]
     actions = cases[0].actions if cases else Actions()
     gated = gate(skill, turns, dispatcher(catalog, settings), actions, settings.gate, workers=workers)
     gated.report.set_aside = len(cases) - len(fresh)
+    _hold_against(gated.report, skill, read, settings.gate.threshold)
     return gated, shaping
+
+
+def _hold_against(report: GateReport, skill: Skill, read: Sequence[Recording], threshold: float) -> None:
+    """A case that its author read is no evidence for a draft. One that the draft still has wrong counts against it."""
+    alone = Dispatcher([skill])
+    answers = ((case, case.replay(alone)) for case in read)
+    wrong = [
+        Counterexample(case=case.id, outcome="disagree", said=answer.conclusion, expert=case.truth)
+        for case, answer in answers
+        if outcome(answer, case.truths) == "disagree"
+    ]
+    report.counterexamples += wrong
+    count = Count(report.outcomes.get("agree", 0), report.outcomes.get("disagree", 0) + len(wrong))
+    if wrong and report.verdict != "fail" and not count.above(threshold):
+        report.verdict, report.reasons = "fail", [f"it is wrong on {len(wrong)} cases that were read to write it"]

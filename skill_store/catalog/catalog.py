@@ -166,6 +166,7 @@ class Catalog(Table):
         for name, active, pinned, disabled, branches, latest, status in rows:
             records = json.loads(branches or "{}").values()
             state = "disabled" if disabled else "pinned" if pinned and active else "active" if active else status
+            state = "on probation" if state == "active" and any(r.get("probation") for r in records) else state
             state = "blocked" if active and active in blocked else state
             tally = {kind: sum(record[kind] for record in records) for kind in ("agree", "disagree")}
             draft = f"{latest} ({status})" if status in DRAFTS else None
@@ -199,8 +200,8 @@ class Catalog(Table):
     def audit(self, actor: str, action: str, subject: str, digest: str | None, reason: str) -> None:
         AuditLog(self).add(actor, action, subject, digest, reason)
 
-    def propose(self, skill: Skill, version: Version) -> None:
-        """Keep a gated draft. It becomes the skill's latest version, and does not run."""
+    def propose(self, skill: Skill, version: Version, why: str = "") -> None:
+        """Keep a draft. It becomes the skill's latest version, and does not run. One that was not gated says `why`."""
         with self.state.transaction():
             self._rows("INSERT OR IGNORE INTO skills (tenant, name) VALUES (?, ?)", skill.name)
             if self.entry(skill.name).active == skill.digest:
@@ -211,10 +212,10 @@ class Catalog(Table):
                 *(skill.name, skill.digest, version.status, skill.text, _dump(skill.records or {})),
                 version.model_dump_json(),
             )
-            reason = "; ".join(version.gate.reasons) if version.gate else ""
-            self.audit(
-                version.author, f"gate: {version.gate and version.gate.verdict}", skill.name, skill.digest, reason
-            )
+            if why:
+                self.audit(version.author, "proposed", skill.name, skill.digest, why)
+            elif gate := version.gate:
+                self.audit(version.author, f"gate: {gate.verdict}", skill.name, skill.digest, "; ".join(gate.reasons))
 
     def retire_drafts(self, current: set[str]) -> None:
         """A learned draft that a later night no longer arrives at stops waiting."""
@@ -225,11 +226,12 @@ class Catalog(Table):
                     self._mark(entry.name, draft.digest, "dropped")
                     self.audit(draft.author, "dropped", entry.name, draft.digest, "the cases no longer lead to it")
 
-    def merge(self, skill: Skill, version: Version) -> None:
+    def merge(self, skill: Skill, version: Version, reason: str = "passed the gate") -> None:
         with self.state.transaction():
             self.propose(skill, version)
             self._swap(skill.name, version.parent, skill.digest, "superseded")
-            self.audit(version.author, "merged", skill.name, skill.digest, "passed the gate")
+            action = "put on probation" if version.probation else "merged"
+            self.audit(version.author, action, skill.name, skill.digest, reason)
         self.check_out(skill.name)
 
     def approve(self, name: str, digest: str | None, actor: str, reason: str = "", override: bool = False) -> Version:

@@ -11,9 +11,8 @@ from pathlib import Path
 from skill_store.catalog.catalog import Catalog
 from skill_store.errors import SkillwayError
 from skill_store.privacy.skills import secret_problem, skill_without_secrets
-from skill_store.story.skill import SKILL_NAME, Skill, as_proved, file_digest, read_skill
+from skill_store.story.skill import SKILL_NAME, Skill, as_proved, file_digest, with_notice
 from skill_store.text.files import read_text, write_text
-from skill_store.tools.actions import Actions
 from skill_store.workspace import Workspace
 
 LIST = ".skillway-export.json"
@@ -29,7 +28,8 @@ class Exported:
 def published(workspace: Workspace) -> list[Skill]:
     """The running skills as other agents get them: with no secret, and no unproved branch stated as fact."""
     least = workspace.settings.highway.min_confidence
-    return [skill_without_secrets(as_proved(skill, least)) for skill in workspace.catalog.running()]
+    skills = workspace.catalog.running()
+    return [with_notice(skill_without_secrets(as_proved(skill, least)), skill.on_probation) for skill in skills]
 
 
 def export_skills(skills: list[Skill], folder: Path) -> Exported:
@@ -60,28 +60,26 @@ def export_skills(skills: list[Skill], folder: Path) -> Exported:
     return done
 
 
-def add_skills(catalog: Catalog, folder: Path, actions: Actions) -> tuple[list[str], list[str]]:
-    """Copy skills into the working copy, where they are drafts. Gives their names, and why any were skipped."""
-    paths = (
-        [folder]
-        if folder.is_file()
-        else sorted(path for pattern in ("SKILL.md", "*/SKILL.md") for path in folder.glob(pattern))
-    )
-    if not paths:
-        raise SkillwayError(f"{folder}: holds no SKILL.md.")
-    added, problems = [], []
-    for path in paths:
-        try:
-            skill = read_skill(path, actions)
-            if problem := secret_problem(skill):
-                raise SkillwayError(f"{path}: {problem}")
-            target = catalog.folder / skill.name / "SKILL.md"
-            if target.exists() and file_digest(target) == skill.digest:
-                continue
-            if target.exists() and not catalog.stored_as(skill.name, target):
-                raise SkillwayError(f"{path}: {target} holds an edit that is not gated yet. Move that away first.")
-            write_text(target, skill.text)
-            added.append(skill.name)
-        except SkillwayError as error:
-            problems.append(str(error))
-    return added, problems
+def skill_files(path: Path) -> list[Path]:
+    """The file itself; or a folder's skills; or, if it has none, its Markdown files."""
+    if not path.is_dir():
+        return [path]
+    skills = sorted(found for pattern in ("SKILL.md", "*/SKILL.md") for found in path.glob(pattern))
+    if not (files := skills or sorted(path.glob("*.md"))):
+        raise SkillwayError(f"{path}: holds no SKILL.md, and no runbook in Markdown.")
+    return files
+
+
+def add_draft(catalog: Catalog, skill: Skill, source: Path, actor: str) -> bool:
+    """Copy a skill into the working copy, where it is a draft. False if it is there already."""
+    if problem := secret_problem(skill):
+        raise SkillwayError(f"{source}: {problem}")
+    target = catalog.folder / skill.name / "SKILL.md"
+    if target.exists() and file_digest(target) == skill.digest:
+        return False
+    known = {event["digest"] for event in catalog.history(skill.name)}
+    if target.exists() and file_digest(target) not in known and not catalog.stored_as(skill.name, target):
+        raise SkillwayError(f"{source}: {target} holds an edit that is not gated yet. Move that away first.")
+    write_text(target, skill.text)
+    catalog.audit(actor, "added", skill.name, skill.digest, f"from {source.name}")
+    return True

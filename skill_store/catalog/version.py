@@ -80,6 +80,8 @@ class Version(Kept):
     time: str
     tenant: str | None = None
     """Its owner, where that is another tenant."""
+    probation: bool = False
+    """Whether a person let it answer with no gate."""
     gate: GateReport | None = None
     lineage: Lineage | None = None
     changed: int = 0

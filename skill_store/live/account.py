@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from skill_store.cases.model import Conclusion
 from skill_store.catalog.remedies import remedy_for
-from skill_store.story.attempt import Attempt, Look
+from skill_store.story.attempt import Attempt, Finding, Look
 from skill_store.story.dispatch import Answer, Found
 from skill_store.story.evidence import evidence_of
 from skill_store.story.expressions import Unknown, fill, parse
+from skill_store.story.record import unproved_notice
 from skill_store.text.words import says_all_clear
 
 MAX_NAMED = 8
@@ -25,6 +26,14 @@ class Diagnosis:
     disagree: int
     evidence: list[str]
     remedy: str | None
+    probation: bool = False
+    """Whether its branch is unproved, and answers because a person put it on probation."""
+    section: str | None = None
+    """The runbook's section that applies."""
+    fix: list[str] = field(default_factory=list)
+    """What the skill proposes, a line at a time. Nothing of it was run."""
+    called: str | None = None
+    """The verdicts' name for the cause, where the section has another."""
 
 
 @dataclass
@@ -41,7 +50,37 @@ class RuledOut:
 def diagnosis_of(found: Found) -> Diagnosis:
     record, conclusion = found.record, found.finding.conclusion
     remedy = record.remedy and remedy_for(record.remedy, conclusion)
-    return Diagnosis(conclusion, record.confidence, record.agree, record.disagree, evidence_of([found.finding]), remedy)
+    return Diagnosis(
+        conclusion,
+        record.confidence,
+        record.agree,
+        record.disagree,
+        evidence_of([found.finding]),
+        remedy,
+        record.probation,
+        found.finding.branch.section,
+        list(_fix(found.finding)),
+        record.called,
+    )
+
+
+def _fix(finding: Finding) -> Iterator[str]:
+    """Someone may paste a line into a shell, so a value that is not one plain word stays a placeholder."""
+    advice = finding.branch.conclude.advice
+    for line in advice.fix if advice else ():
+        try:
+            yield str(fill(line, finding.scope, words_only=True))
+        except (Unknown, KeyError):
+            yield line
+
+
+def caveat(findings: list[Diagnosis]) -> str | None:
+    """For the doors that show an answer as text: each finding's section, and whether it is unproved."""
+    notes = []
+    for each in findings:
+        notes += [f"Runbook section: {each.section}"] if each.section else []
+        notes += [f"{unproved_notice(each.agree, each.disagree)}."] if each.probation else []
+    return "\n".join(notes) or None
 
 
 def _named(conclusion: Conclusion) -> str:

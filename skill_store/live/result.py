@@ -14,7 +14,7 @@ class Result:
     path: Path
     conclusion: Conclusion | None = None
     answer: str | None = None
-    """In words: ATV's answer, or why the case goes to a person."""
+    """In words: ATV's answer, why the case goes to a person, or Highway's section and whether it is unproved."""
     confidence: float | None = None
     evidence: list[str] = field(default_factory=list)
     remedy: str | None = None
@@ -45,6 +45,8 @@ class Result:
     """What could not be checked, and findings of branches that may not answer."""
     abnormal: list[str] = field(default_factory=list)
     """For a hand-over: the recent alarming lines of the reads, those that solved cases seldom had first."""
+    probation: bool = False
+    """Whether any finding is unproved, and was given because a person put its skill on probation."""
 
     def notes(self) -> list[str]:
         """What came to nothing, a line for each."""

@@ -11,7 +11,7 @@ from skill_store.privacy.pseudonyms import Words
 from skill_store.privacy.redaction import is_distinctive
 from skill_store.story.expressions import literal
 from skill_store.story.expressions.tokens import STRING
-from skill_store.story.language import CallStep, HandOver, Step, Story, expressions_of, rewrite, walk
+from skill_store.story.language import CallStep, Ending, HandOver, Step, Story, expressions_of, rewrite, walk
 from skill_store.story.skill import Skill, own_words, parse_skill, write_skill
 
 _COMPARED = re.compile(rf"(?:(\w+) *[=!]= *)?({STRING})")
@@ -35,6 +35,8 @@ def _texts(skill: Skill) -> Iterator[tuple[str, Any]]:
     yield from _arguments(skill.story)
     for step in _steps(skill.story):
         yield from getattr(step, "fields", {}).items()
+        if isinstance(step, Ending) and step.advice:
+            yield from (("", text) for text in (step.advice.section or "", *step.advice.fix))
         if isinstance(step, HandOver):
             yield "", step.reason
         for expression in expressions_of(step):

@@ -9,6 +9,7 @@ from skill_store.text.times import now, stamp
 
 NEED_A_REASON = ("overrode the gate", "closed an investigation")
 """The decisions that overrule a check. To stop or undo something never waits for a reason."""
+_SHOWN = "read a case to write a skill"
 
 
 class AuditLog(Table):
@@ -25,6 +26,15 @@ class AuditLog(Table):
         sql = """SELECT time, actor, action, subject, digest, reason FROM audit
                  WHERE tenant = ? AND subject = coalesce(?, subject) ORDER BY seq"""
         return self._records(sql, subject)
+
+    def note_shown(self, actor: str, case_id: str) -> None:
+        """Someone who is writing a skill has read the case."""
+        if case_id not in self.shown():
+            self.add(actor, _SHOWN, f"case {case_id}", None, "")
+
+    def shown(self) -> set[str]:
+        sql = "SELECT substr(subject, 6) FROM audit WHERE tenant = ? AND action = ? AND subject GLOB 'case *'"
+        return {case_id for (case_id,) in self._rows(sql, _SHOWN)}
 
     def forget(self, cases: Collection[str]) -> None:
         """Who did what stays, and so does a reason that a person gave. The case's id and what was found in it go."""

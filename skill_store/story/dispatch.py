@@ -117,6 +117,8 @@ class Dispatcher:
             return answer
         triggered = [self.skills[name] for name, attempt in answer.attempts.items() if attempt.end == "triggered"]
         if len(triggered) > 1 and any(tools.writes(call) for skill in triggered for call in skill.story.sample_calls):
+            triggered = [skill for skill in triggered if skill.proved_causes or not skill.on_probation]
+        if len(triggered) > 1 and any(tools.writes(call) for skill in triggered for call in skill.story.sample_calls):
             answer.reason = f"{' and '.join(skill.name for skill in triggered)} apply alike, and one of them writes"
             return answer
         for skill in triggered:
@@ -135,6 +137,7 @@ class Dispatcher:
                 answer.reason = next(unchecked, "no skill's trigger holds")
             return
         if found[0].skill is not found[-1].skill:
+            found = [each for each in found if not any(_gives_way(each, other) for other in found)]
             found = _not_outranked(found, answer.attempts)
             answer.rivals = _rivals(found)
             if answer.rivals:
@@ -194,6 +197,12 @@ def _same_object(one: Found, other: Found) -> bool:
     first, second = one.finding.conclusion, other.finding.conclusion
     shared = first.keys() & second.keys() - {"cause"}
     return all(str(first[name]) == str(second[name]) for name in (["object"] if "object" in shared else shared))
+
+
+def _gives_way(one: Found, other: Found) -> bool:
+    """A branch on probation, or withdrawn from it, never contests another skill's proved finding."""
+    tentative = one.record.probation or (one.finding.branch.section and not one.record.confidence)
+    return bool(tentative) and other.record.proved and one.skill is not other.skill and _same_object(one, other)
 
 
 def _not_outranked(found: list[Found], attempts: dict[str, Attempt]) -> list[Found]:

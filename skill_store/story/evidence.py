@@ -9,9 +9,11 @@ from typing import Any
 from skill_store.story import views
 from skill_store.story.attempt import Attempt, Finding
 from skill_store.story.expressions import Clue, conjuncts, parse, variables
-from skill_store.story.expressions.clues import shown
+from skill_store.story.expressions.clues import clip, shown
 from skill_store.story.language import Assert, Branch, EachOf, If, Pick, walk
 from skill_store.tools.calls import Call
+
+LINES_SHOWN = 8
 
 
 def _of_row(step: Pick | EachOf, row: Any) -> Iterator[Clue]:
@@ -27,6 +29,19 @@ def _of_branch(branch: Branch, scope: Mapping[str, Any]) -> Iterator[Clue]:
     for label, conditions in (("Sign: " if branch.checks else "", branch.signs), ("Check: ", branch.checks)):
         for condition in conditions:
             yield from (replace(clue, text=label + clue.text) for clue in parse(condition).clues(scope))
+    for name in branch.conclude.advice.show if branch.conclude.advice else ():
+        if name in scope:
+            yield from _whole(name, scope[name])
+
+
+def _whole(name: str, output: Any) -> Iterator[Clue]:
+    """An output for a person to judge, without a table's rules. Of a log, its end; of anything else, its start."""
+    rows = map(shown, output) if isinstance(output, list) else views.lines(output)
+    lines = [row for row in rows if row.strip("-+=| ")] or ["(no output)"]
+    for line in lines[-LINES_SHOWN:] if views.events(output) else lines[:LINES_SHOWN]:
+        yield Clue(name, f"{name}: {clip(line)}")
+    if len(lines) > LINES_SHOWN:
+        yield Clue(name, f"{name}: ({len(lines) - LINES_SHOWN} more lines)")
 
 
 def _so_far(attempt: Attempt) -> Iterator[Clue]:

@@ -1,5 +1,6 @@
 """The one interpreter. A live run and a replay differ only in the tools that they hand it."""
 
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -198,6 +199,9 @@ class _Run:
     def find(self, step: Ending) -> None:
         branch = self.story.branches[id(step)]
         check: Truth = "true" if branch.checks else "not reached"
+        for name in step.advice.show if step.advice else ():
+            with suppress(Unknown):  # the finding does not rest on it
+                self.scope[name]
         try:
             finding = Finding(fill(step.fields, self.scope), branch, dict(self.scope), dict(self.scope.calls))
         except Unknown as unknown:

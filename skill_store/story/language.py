@@ -22,6 +22,7 @@ from skill_store.story.expressions import (
 from skill_store.story.expressions.terms import GIVEN
 from skill_store.story.keys import branch_key
 from skill_store.story.steps import (
+    Advice,
     Alternative,
     AnyOf,
     Assert,
@@ -48,6 +49,7 @@ __all__ = [
     "GIVEN",
     "PICKS",
     "RESERVED",
+    "Advice",
     "Alternative",
     "AnyOf",
     "Assert",
@@ -109,6 +111,11 @@ class Branch:
     signs: tuple[str, ...] = ()
     """The conditions under `if` and `assert`."""
     checks: tuple[str, ...] = ()
+
+    @property
+    def section(self) -> str | None:
+        """The runbook's section that it comes from, if any."""
+        return self.conclude.advice.section if self.conclude.advice else None
 
 
 @dataclass(frozen=True)
@@ -204,6 +211,9 @@ def renamed(step: S, names: Mapping[str, str]) -> S:
         )
     if isinstance(step, Ending):
         changes.update(fields=rename_in(step.fields, names))
+        if advice := step.advice:
+            show, fix = (names.get(name, name) for name in advice.show), rename_in(list(advice.fix), names)
+            changes.update(advice=replace(advice, show=tuple(show), fix=tuple(fix)))
     if isinstance(step, Named):
         changes.update(name=names.get(step.name, step.name))
     return replace(step, **changes)

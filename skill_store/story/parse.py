@@ -11,6 +11,7 @@ from skill_store.story.language import (
     GIVEN,
     PICKS,
     RESERVED,
+    Advice,
     Alternative,
     AnyOf,
     Assert,
@@ -147,7 +148,7 @@ class _Parser:
 
     def step(self, item: Located, scope: set[str]) -> Step:
         if "if" in item:
-            self.only(item, ("if", "check", *_BRANCHING))
+            self.only(item, ("if", "check", "advice", *_BRANCHING))
             condition = self.expression(item, "if", scope, condition=True)
             then, otherwise = self.branching(item, scope, scope)
             if not then:
@@ -169,7 +170,7 @@ class _Parser:
             return AnyOf(self.expression(item, "any_of", scope), self.of_row(item, "where", scope))
         key = next(iter(item))
         if key in _ENDINGS and not (key == "find" and _names_step(item)):
-            self.only(item, (key,))
+            self.only(item, (key, "advice"))
             return self.ending(item, key, scope)
         body = item[key]
         if not isinstance(body, Located) or not (kind := next((kind for kind in _KINDS if kind in body), None)):
@@ -266,6 +267,8 @@ class _Parser:
         given = [key for key in ("then", *_ENDINGS) if key in item]
         if len(given) > 1:
             self.fail(item, given[1], f"`{given[0]}` and `{given[1]}` cannot both follow. Keep one.")
+        if "advice" in item and "then" in item:
+            self.fail(item, "advice", "`advice` goes beside the `find` or `conclude` that it is for.")
         then: Steps = ()
         if given:
             then = self.steps(item, "then", set(inside)) if "then" in item else (self.ending(item, given[0], inside),)
@@ -273,6 +276,8 @@ class _Parser:
 
     def ending(self, item: Located, key: str, scope: set[str]) -> Step:
         if key == "hand_over":
+            if "advice" in item:
+                self.fail(item, "advice", "`advice` goes beside a `find` or `conclude`. Put it in the reason.")
             return HandOver(str(item[key] or "no reason was given"))
         fields = item[key]
         if not isinstance(fields, dict) or not isinstance(fields.get("cause"), str):
@@ -280,7 +285,17 @@ class _Parser:
         if any(isinstance(held, dict | list) or held is None for held in fields.values()):
             self.fail(item, key, "each field of a conclusion takes one plain value. Quote a value that holds ${...}.")
         self.template(item, key, scope)
-        return (Find if key == "find" else Conclude)(dict(fields))
+        return (Find if key == "find" else Conclude)(dict(fields), self.advice(item, scope))
+
+    def advice(self, item: Located, scope: set[str]) -> Advice | None:
+        if not isinstance(advice := self.mapping(item, "advice"), Located):
+            return None
+        self.only(advice, ("section", "show", "fix"))
+        for name in (show := self.words(advice, "show")):
+            if name not in scope:
+                self.fail(advice, "show", f"{name!r} is not an earlier step. {suggest(name, scope)}")
+        self.template(advice, "fix", scope)
+        return Advice(str(advice["section"]) if advice.get("section") else None, show, self.words(advice, "fix"))
 
     def of_row(self, at: Located, key: str, scope: set[str]) -> str | None:
         return self.expression(at, key, scope | {"row"}, condition=key == "where") if key in at else None

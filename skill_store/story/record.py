@@ -18,6 +18,12 @@ def counts(agree: int, disagree: int) -> str:
     return f"{agree} agree, {disagree} disagree"
 
 
+def unproved_notice(agree: int, disagree: int) -> str:
+    """What stands in place of a confidence, for a branch on probation."""
+    so_far = f"so far {counts(agree, disagree)}" if agree + disagree else "no verdict has tested it yet"
+    return f"Unproved: this branch is on probation, and {so_far}"
+
+
 @dataclass(frozen=True)
 class Record:
     agree: int = 0
@@ -28,6 +34,16 @@ class Record:
     remedy: str | None = None
     vouched: bool = False
     """Whether it answers on a person's word, however low its confidence."""
+    probation: bool = False
+    """Whether it answers while unproved, and says so, until verdicts prove or withdraw it."""
+    called: str | None = None
+    """For a runbook's section: the verdicts' name for its cause, where that is not its own."""
+    refuted: int = 0
+    """Of `disagree`, the answers that were judged wrong in cases that have no known cause."""
+
+    @classmethod
+    def on_probation(cls) -> Self:
+        return cls(confidence=confidence(0, 0), probation=True)
 
     @classmethod
     def vouched_for(cls, agree: int = 0, disagree: int = 0) -> Self:
@@ -39,11 +55,17 @@ class Record:
         agree, disagree, stated = fields["agree"], fields["disagree"], fields["confidence"]
         vouched = fields.get("vouched", stated == 1 and not agree + disagree)
         bounded = min(stated, confidence(agree, disagree))
-        return cls(agree, disagree, bounded, tuple(fields["cases"]), fields["remedy"], vouched)
+        later = {name: fields[name] for name in ("probation", "called", "refuted") if name in fields}
+        return cls(agree, disagree, bounded, tuple(fields["cases"]), fields["remedy"], vouched, **later)
+
+    @property
+    def proved(self) -> bool:
+        return bool(self.confidence) and not self.probation
 
     @property
     def counts(self) -> str:
         return counts(self.agree, self.disagree)
 
     def answers(self, min_confidence: float) -> bool:
-        return self.vouched or self.confidence >= min_confidence > 0 or self.confidence > min_confidence
+        on_a_word = self.vouched or self.probation
+        return on_a_word or self.confidence >= min_confidence > 0 or self.confidence > min_confidence

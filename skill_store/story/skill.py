@@ -15,7 +15,7 @@ from skill_store.story.record import Record
 from skill_store.story.render.words import describe
 from skill_store.story.render.yaml_text import write_story
 from skill_store.text.files import read_text, read_yaml
-from skill_store.text.markup import inert
+from skill_store.text.markup import code, inert
 from skill_store.tools.actions import Actions
 
 SKILL_NAME = re.compile(r"(?=.{1,64}$)[a-z0-9]+(-[a-z0-9]+)*")
@@ -49,8 +49,14 @@ class Skill:
 
     @property
     def proved_causes(self) -> set[str]:
-        proved = {key for key, record in (self.records or {}).items() if record.confidence}
+        proved = {key for key, record in (self.records or {}).items() if record.proved}
         return {branch.conclude.fields["cause"] for branch in self.story.branches.values() if branch.key in proved}
+
+    @property
+    def on_probation(self) -> list[str]:
+        """The causes of the branches that answer while unproved."""
+        keys = {key for key, record in (self.records or {}).items() if record.probation}
+        return [branch.conclude.fields["cause"] for branch in self.story.branches.values() if branch.key in keys]
 
     def bare(self) -> "Skill":
         """Without the cases and remedies in its records, which are its owner's."""
@@ -87,6 +93,15 @@ def as_proved(skill: Skill, min_confidence: float) -> Skill:
     return parse_skill(f"{front[0]}\n\n{_body(skill.name, without_unproved(skill.story, proved, as_it_runs=True))}")
 
 
+def with_notice(skill: Skill, unproved: list[str]) -> Skill:
+    """For other agents: the skill, opening with the causes whose branches are on probation, if it has any."""
+    front = _FRONT.match(skill.text)
+    assert front
+    causes = ", ".join(map(code, unproved))
+    notice = f"**Unproved.** These branches are on probation, so say that with any answer from them: {causes}."
+    return parse_skill(f"{front[0]}\n\n{notice}{skill.text[front.end() :]}") if unproved else skill
+
+
 def own_words(skill: Skill) -> str:
     """What a person wrote around the Story, and in its comments."""
     block = _BLOCK.search(skill.text)
@@ -101,6 +116,11 @@ def with_story(skill: Skill, story: Story) -> Skill:
     assert block
     before = skill.text[: block.start(1)].replace(describe(skill.story), describe(story))
     return parse_skill(before + write_story(story) + skill.text[block.end(1) :])
+
+
+def holds_story(text: str) -> bool:
+    """Whether a Markdown file is meant to have a Story, however mistaken that may be. Otherwise it is prose."""
+    return any(re.search(r"(?m)^(?:steps|needs|trigger|about):", block[1]) for block in _BLOCK.finditer(text))
 
 
 def parse_skill(text: str, source: object = "SKILL.md", actions: Actions | None = None) -> Skill:

@@ -90,8 +90,21 @@ class If:
 
 
 @dataclass(frozen=True)
+class Advice:
+    """What an answer says beside its conclusion. It decides nothing, so it is no part of a branch's key."""
+
+    section: str | None = None
+    """The heading of the runbook's section that the branch comes from."""
+    show: tuple[str, ...] = ()
+    """Reads to make once the branch holds, whose outputs join the evidence."""
+    fix: tuple[str, ...] = ()
+    """Lines of text, each a template. They are shown, and never run."""
+
+
+@dataclass(frozen=True)
 class Conclude:
     fields: dict[str, Any]
+    advice: Advice | None = field(default=None, repr=False)
 
 
 @dataclass(frozen=True)
@@ -99,6 +112,7 @@ class Find:
     """A conclusion after which the Story goes on."""
 
     fields: dict[str, Any]
+    advice: Advice | None = field(default=None, repr=False)
 
 
 @dataclass(frozen=True)

@@ -63,8 +63,8 @@ _REDIS = (
 FORMS = {
     r"kubectl|oc": rf"{_CLUSTER}(?:(?:get|describe|top)(?! {WORD_SLOT}(?: |$))|logs|events|explain|version"
     rf"|api-resources|rollout (?:status|history)|auth can-i|config current-context){_REST}",
-    r"docker|podman|nerdctl": rf"(?:(?:container|compose|service) )?(?:ps|ls|logs|inspect|stats|top|images){_REST}"
-    r"|info|version|system df",
+    r"docker|podman|nerdctl|docker-compose": r"(?:(?:container|compose|service) )?"
+    rf"(?:ps|ls|logs|inspect|stats|top|images){_REST}|info|version|system df",
     r"systemctl": rf"(?:--(?:no-pager|user) )*(?:status|show|cat|is-(?:active|enabled|failed)|list-[a-z-]+){_REST}",
     r"service": r"\S+ status",
     r"supervisorctl": rf"(?:status|tail){_REST}",

@@ -38,6 +38,9 @@ def mcp(
     trust_hints: Annotated[
         bool, typer.Option("--trust-hints", help="Take their word on which tools only read.")
     ] = False,
+    authoring: Annotated[
+        bool, typer.Option("--authoring", help="Also offer tools to read cases and gate drafts, to write skills.")
+    ] = False,
     mcp: Mcp = None,
     python: Python = None,
     user: User = None,
@@ -55,6 +58,7 @@ def mcp(
         trust_hints,
         user or current_user(),
         role,
+        authoring,
     )
 
 

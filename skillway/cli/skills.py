@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from skill_store.errors import SkillwayError
 from skill_store.workspace import Workspace, current_user
 from skillway.cli.common import Json, Reason, group, say, say_json, say_table, warn
 
@@ -14,6 +15,9 @@ app.add_typer(skills, name="skills")
 
 Name = Annotated[str, typer.Argument(metavar="NAME")]
 Reference = Annotated[str, typer.Argument(metavar="NAME[@DIGEST]")]
+ConfirmReads = Annotated[
+    bool, typer.Option("--confirm-reads", help="Confirm, as reads, its commands that plainly only read.")
+]
 Undo = Annotated[bool, typer.Option("--undo", help="Take it back.")]
 
 
@@ -26,7 +30,7 @@ def list_(as_json: Json = False) -> None:
     elif rows:
         say_table([name.upper() for name in rows[0]], (list(row.values()) for row in rows))
     else:
-        say("No skills yet. `skillway evolve` learns them from labelled cases.")
+        say("No skills yet. `skillway evolve` learns them from labelled cases, and `skills add` takes a runbook.")
 
 
 @skills.command()
@@ -55,6 +59,7 @@ def show(reference: Reference, as_json: Json = False) -> None:
     for each in examples:
         why = why_unproved(skill, version, each["key"])
         standing = f"hands over: {why}" if why else f"confidence {each['confidence']:.2f}"
+        standing = "unproved, on probation" if each["probation"] else standing
         say(f"\n{each['cause']}: {counts(each['agree'], each['disagree'])}, {standing}")
         for line in [f"In case {each['case']}:", *each["evidence"]] if each["case"] else ():
             say(f"  {line}")
@@ -135,16 +140,68 @@ def rollback(
 
 
 @skills.command()
-def add(folder: Annotated[Path, typer.Argument(metavar="DIR", help="A skill's folder, or a folder of them.")]) -> None:
-    """Take skills from a folder as drafts. The next night gates them."""
-    from skill_store.catalog.export import add_skills
+def add(
+    path: Annotated[Path, typer.Argument(help="A skill's folder, a runbook in Markdown, or a folder of either.")],
+    on_probation: Annotated[
+        bool, typer.Option("--probation", help="Let it answer at once, saying that it is unproved.")
+    ] = False,
+    confirm_reads: ConfirmReads = False,
+    name: Annotated[str | None, typer.Option(help="For one runbook's skill. Default: from its file.")] = None,
+    tool: Annotated[
+        list[str] | None, typer.Option(metavar="TOOL", help="Which tool runs a runbook's commands, if several could.")
+    ] = None,
+    subject: Annotated[
+        list[str] | None, typer.Option(metavar="WORD", help="A further word that is a placeholder in its commands.")
+    ] = None,
+    model: Annotated[bool, typer.Option(help="Have the model, if one is set, add a runbook's checks.")] = True,
+) -> None:
+    """Take skills and runbooks as drafts. The next night gates them."""
+    from skill_store.catalog.export import add_draft, skill_files
+    from skillway.adopt import Adopter
 
-    workspace = Workspace(create=True)
-    added, problems = add_skills(workspace.catalog, folder, workspace.actions)
-    for problem in problems:
-        warn(f"skipped: {problem}")
-    say(f"Added as drafts: {', '.join(added)}. `skillway evolve` gates them." if added else "Nothing new was added.")
-    raise typer.Exit(bool(problems))
+    workspace, files = Workspace(create=True), skill_files(path)
+    if name and len(files) > 1:
+        raise typer.BadParameter("--name is for one runbook")
+    adopter, added, failed = Adopter(workspace, say, warn), [], False
+    for file in files:
+        try:
+            skill, is_runbook = adopter.read(file, name, tool or (), subject or (), model, confirm_reads)
+            is_new = add_draft(workspace.catalog, skill, file, current_user())
+            if on_probation:
+                adopter.put_on_probation(skill, confirm_reads, "")
+            elif is_runbook:
+                adopter.next_step(skill, confirm_reads)
+            elif is_new:
+                added.append(skill.name)
+            else:
+                say(f"Nothing new was added: {skill.name} is there already.")
+        except SkillwayError as error:
+            failed = True
+            warn(f"skipped: {error}")
+    if added:
+        say(f"Added as drafts: {', '.join(added)}. `skillway evolve` gates them.")
+    raise typer.Exit(failed)
+
+
+@skills.command()
+def probation(name: Name, confirm_reads: ConfirmReads = False, reason: Reason = "") -> None:
+    """Let a draft that only reads answer with no gate. It says that it is unproved, until verdicts decide."""
+    from skillway.adopt import Adopter
+
+    adopter = Adopter(Workspace(), say, warn)
+    adopter.put_on_probation(adopter.draft(name), confirm_reads, reason)
+
+
+@skills.command()
+def guide(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Such as .agents/skills or .claude/skills.")],
+) -> None:
+    """Write the Agent Skill that teaches a coding agent to write Stories."""
+    from skill_store.text.files import read_text, write_text
+    from skillway.resources import GUIDE
+
+    write_text(path := folder / GUIDE.parent.name / GUIDE.name, read_text(GUIDE))
+    say(f"Wrote {path}. Give your agent the tools of `skillway mcp --authoring` too.")
 
 
 @skills.command()

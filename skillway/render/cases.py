@@ -108,6 +108,7 @@ def replay_lines(case: Case, answer: Answer) -> Iterator[str]:
     yield from (f"  {note}" for note in plain_notes(answer))
     for place, (skill, finding, record) in enumerate(answer.kept):
         trust = "" if skill.records is None else f" (confidence {record.confidence:.2f}: {record.counts})"
+        trust = f" (unproved, on probation: {record.counts})" if record.probation else trust
         yield ("   also: " if place else "\nHighway: ") + cell(finding.conclusion, 300) + trust
     if not answer.kept:
         yield f"\nHighway: hands over: {why_handed_over(answer)}"

@@ -13,7 +13,7 @@ from skill_store.workspace import Workspace
 
 
 def why_unproved(skill: Skill, version: Version, key: str) -> str | None:
-    """None for a branch that is proved, or that a person has vouched for."""
+    """None for a branch that is proved, is on probation, or that a person has vouched for."""
     if (record := (skill.records or {}).get(key)) and record.confidence:
         return None
     said = version.gate.why_unproved.get(key) if version.gate else None
@@ -31,7 +31,8 @@ def branch_examples(workspace: Workspace, skill: Skill) -> list[dict[str, Any]]:
     for branch in skill.story.branches.values():
         record = records.get(branch.key, Record())
         case_id, lines = shown.get(branch.key, (None, []))
-        scores = {"agree": record.agree, "disagree": record.disagree, "confidence": record.confidence}
+        scores: dict[str, Any] = {"agree": record.agree, "disagree": record.disagree, "confidence": record.confidence}
+        scores |= {"probation": record.probation}
         examples.append(
             {"key": branch.key, "cause": branch.conclude.fields["cause"], **scores, "case": case_id, "evidence": lines}
         )

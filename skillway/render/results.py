@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from skill_store.live.result import Result
-from skill_store.story.record import counts
+from skill_store.story.record import counts, unproved_notice
 from skill_store.tools.calls import Call
 from skillway.cli.common import cell
 
@@ -17,7 +17,15 @@ def _finding_lines(result: Result) -> Iterator[str]:
         named = cell(finding.conclusion, 300)
         yield f"Also: {named}" if place else f"{named}  (Highway, with {result.skill})"
         yield from (f"  {line}" for line in finding.evidence)
-        yield f"  Confidence {finding.confidence:.2f}: of unseen cases, {counts(finding.agree, finding.disagree)}"
+        if finding.section:
+            yield f"  Runbook section: {finding.section}"
+        if finding.called:
+            yield f"  Your verdicts call it {finding.called}"
+        if finding.probation:
+            yield f"  {unproved_notice(finding.agree, finding.disagree)}"
+        else:
+            yield f"  Confidence {finding.confidence:.2f}: of unseen cases, {counts(finding.agree, finding.disagree)}"
+        yield from (f"  {line}" for line in _section("Proposed fix, which was not run", finding.fix))
         if finding.remedy:
             yield f"  Usual remedy: {finding.remedy}"
 

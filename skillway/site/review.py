@@ -53,6 +53,7 @@ def flow(skill: Skill, version: Version, steps: Steps) -> list[dict[str, Any]]:
                 "cases": cases,
             }
             node |= {"count": agree + disagree, "confidence": record and record.confidence}
+            node |= {"probation": record and record.probation, "advice": step.advice}
             node["why_unproved"] = why_unproved(skill, version, key)
         nodes.append(node)
     return nodes

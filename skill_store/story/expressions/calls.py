@@ -137,7 +137,7 @@ class Call(Node):
     def subject(self) -> str:
         """What its clues are said to come from: the output itself, where it looks at the recent part of one."""
         first = self.arguments[0]
-        return first.subject if isinstance(first, Call) and first.name == "recent" else first.cel()
+        return first.subject if isinstance(first, Call) and first.name in ("recent", "current") else first.cel()
 
     def clues(self, scope: Scope) -> Iterator[Clue]:
         if not self.function.clues:

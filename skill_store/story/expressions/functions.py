@@ -14,7 +14,7 @@ from skill_store.story.expressions.clues import MAX_LINE, Clue, clip, field_patt
 from skill_store.story.expressions.node import Kind, Node
 from skill_store.story.expressions.terms import Literal
 from skill_store.story.views.logs import RECENT
-from skill_store.story.views.text import fraction_pattern, surely_says
+from skill_store.story.views.text import fraction_pattern, loose_pattern, mentions, surely_says
 
 _LONG_UNITS = {"day": 86400, "hour": 3600, "minute": 60, "second": 1}
 
@@ -27,6 +27,10 @@ def _sum(value: Any) -> Any:
 
 def _recent(value: Any, now: datetime | None, within: Any = RECENT) -> Any:
     return views.recent(value, views.moment(now), standard.to_duration(within))
+
+
+def _current(value: Any, now: datetime | None, within: Any = RECENT) -> Any:
+    return _recent(value, now, within) if views.events(value, views.moment(now)) else value
 
 
 def _part(value: Any, separator: str, start: Any, stop: Any) -> str:
@@ -140,6 +144,14 @@ FUNCTIONS: dict[str, Function] = {
         _saying("does not say", "do not say"),
         clues=_PHRASE,
     ),
+    "mentions": Function(
+        mentions,
+        "true or false",
+        _AND_TEXT,
+        _saying("mentions", "mention"),
+        _saying("does not mention", "do not mention"),
+        clues=_lines_matching(loose_pattern),
+    ),
     "count": Function(
         views.count, "a number", _AND_TEXT, "the number of lines in {0} that say {1}", clues=_count_clues
     ),
@@ -197,6 +209,7 @@ FUNCTIONS: dict[str, Function] = {
     "max": Function(partial(values.extreme, True), None, ("a list",), "the greatest of {0}"),
     "min": Function(partial(values.extreme, False), None, ("a list",), "the least of {0}"),
     "recent": Function(_recent, None, (None, None), _recent_words, optional=1, needs_time=True),
+    "current": Function(_current, None, (None, None), _recent_words, optional=1, needs_time=True),
     "unusual": Function(
         views.unusual,
         "a list",

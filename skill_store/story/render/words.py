@@ -56,7 +56,8 @@ def _finding(step: If, ending: Ending) -> str:
     about = code(_shown(rest["object"])) if list(rest) == ["object"] else _fields(rest)
     check = f" Check: {condition(step.check)}." if step.check else ""
     stops = " Stop there." if isinstance(ending, Conclude) else ""
-    return f"**{name}**{about and f' ({about})'}: {condition(step.condition)}.{check}{stops}"
+    section = f" See {code(ending.advice.section)}." if ending.advice and ending.advice.section else ""
+    return f"**{name}**{about and f' ({about})'}: {condition(step.condition)}.{check}{section}{stops}"
 
 
 def sentence(step: Step) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from skill_store.story.language import (
+    Advice,
     AnyOf,
     Assert,
     CallStep,
@@ -93,9 +94,17 @@ def _branching(then: Steps | None, otherwise: Steps, tight: bool) -> Iterator[st
     yield from _list("else", otherwise, tight)
 
 
+def _advice(advice: Advice | None) -> list[str]:
+    if not advice:
+        return []
+    lines = [_field(key, held) for key, held in (("section", advice.section), ("show", advice.show)) if held]
+    lines += ["fix:", *(f"  - {_scalar(line, _PLAIN_IN_BLOCK)}" for line in advice.fix)] if advice.fix else []
+    return ["advice:", *(f"  {line}" for line in lines)]
+
+
 def _lines(step: Step, tight: bool) -> list[str]:
     match step:
-        case If(then=(Find() | HandOver() as ending,), otherwise=()) if tight:
+        case If(then=(Find(advice=None) | HandOver() as ending,), otherwise=()) if tight:
             last = {"find": ending.fields} if isinstance(ending, Find) else {"hand_over": ending.reason}
             return [_flow({"if": step.condition} | ({"check": step.check} if step.check else {}) | last)]
         case CallStep():
@@ -118,9 +127,9 @@ def _lines(step: Step, tight: bool) -> list[str]:
             check = [_field("check", step.check)] if step.check else []
             return [_field("if", step.condition), *check, *_branching(step.then, step.otherwise, tight)]
         case Conclude():
-            return [_field("conclude", step.fields)]
+            return [_field("conclude", step.fields), *_advice(step.advice)]
         case Find():
-            return [_field("find", step.fields)]
+            return [_field("find", step.fields), *_advice(step.advice)]
         case StopIfFound():
             return ["stop: if found"]
         case HandOver():

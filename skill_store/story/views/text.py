@@ -12,6 +12,9 @@ from skill_store.story.views.quantities import AMOUNT, Number, Share, fraction, 
 
 NUMBER = r"-?\d+(?:\.\d+)?"
 ANY_NUMBER = "{n}"
+_QUOTE = "[\"'`]?"
+_QUOTES = re.compile("[\"'`“”‘’]")
+_SPELLED_NUMBER = _QUOTE.join(map(re.escape, ANY_NUMBER))
 _TOKEN = r"""[ \t"'=:：]*([^\s"',;()\[\]{}，。]+)"""
 
 
@@ -37,6 +40,28 @@ def says(value: Any, phrase: str) -> bool:
 def surely_says(value: Any, phrase: str) -> bool:
     """As `says`, but an output that was cut off cannot show that a phrase is absent."""
     if says(value, phrase):
+        return True
+    require_whole(value)
+    return False
+
+
+@lru_cache(4096)
+def loose_pattern(phrase: str) -> re.Pattern[str]:
+    """As a person quotes a message: in any letter case, with or without quotes, and with `...` for what varies."""
+    gaps = []
+    for piece in filter(str.strip, re.split(r"\.{3}|…", _QUOTES.sub("", phrase))):
+        words = (_QUOTE.join(map(re.escape, word)).replace(_SPELLED_NUMBER, NUMBER) for word in piece.split())
+        gaps.append(rf"{_QUOTE}[^\S\n]+{_QUOTE}".join(words))
+    if not gaps:
+        raise ValueError("the phrase has no word")
+    start = r"(?<![A-Za-z0-9])" * bool(re.match(r"[A-Za-z0-9]", gaps[0]))
+    end = r"(?![A-Za-z0-9])" * bool(re.search(r"[A-Za-z0-9]$", gaps[-1]))
+    # Each gap takes the first place where its next piece fits, and never tries another: a long line stays quick.
+    return re.compile(f"(?i){start}{gaps[0]}{''.join(f'(?>.{{0,200}}?{gap})' for gap in gaps[1:])}{end}")
+
+
+def mentions(value: Any, phrase: str) -> bool:
+    if loose_pattern(phrase).search(text_of(value)):
         return True
     require_whole(value)
     return False
