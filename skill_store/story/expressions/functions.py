@@ -101,6 +101,11 @@ def _unusual_clues(call: Call, given: list[Any]) -> Iterator[Clue]:
         yield Clue(call.source, f"{where}: {routine}")
 
 
+def _dependency_clues(call: Call, given: list[Any]) -> Iterator[Clue]:
+    verb = "depends on" if views.depends(*given) else "does not depend on"
+    yield Clue(call.source, f"{call.subject}: {shown(given[1])} {verb} {shown(given[2])}", re.escape(given[2]))
+
+
 def _whole_row(output: Any, match: re.Match[str]) -> str | None:
     """The row of a JSON listing in which a phrase was found, since its other columns say which one is meant."""
     line = match.string.count("\n", 0, match.start())
@@ -200,6 +205,14 @@ FUNCTIONS: dict[str, Function] = {
         "in {0}, {1} does not differ from {2}",
         clues=_field_clues(views.values),
         searches=True,
+    ),
+    "depends": Function(
+        views.depends,
+        "true or false",
+        (None, *_TEXTS),
+        "{1} depends on {2} in {0}",
+        "{1} does not depend on {2} in {0}",
+        clues=_dependency_clues,
     ),
     "number": Function(views.number, "a number", words="{0}"),
     "ratio": Function(views.ratio, "a number", words="the fraction {0}"),

@@ -14,6 +14,7 @@ from skill_store.story.views.documents import (
     text_of,
 )
 from skill_store.story.views.gaps import Partial, is_cut_off, is_error
+from skill_store.story.views.graphs import depends
 from skill_store.story.views.logs import events, recent, unusual
 from skill_store.story.views.moments import age, minutes, moment
 from skill_store.story.views.paths import differ, field, fields, items, values
@@ -46,6 +47,7 @@ __all__ = [
     "capture",
     "count",
     "denominator",
+    "depends",
     "differ",
     "events",
     "field",
