@@ -54,7 +54,7 @@ for n in itertools.count(1):
     edit = parse_skill(f"{first.text}\\nEdit {sys.argv[1]}-{n}.")
     gated, shaping = gate_written(edit, catalog, cases, window, workspace.settings, ALONE)
     with suppress(Conflict):
-        assert record(catalog, gated, shaping, [], "bench", True, ALONE).status == "active"
+        assert record(catalog, gated, shaping, [], window, "bench", True, ALONE).status == "active"
         n % 3 or catalog.rollback(edit.name, None, "bench", "again")
 """
 COMMANDS = (["evolve"], ["cases", "list"], ["serve", "--port", "0"])
