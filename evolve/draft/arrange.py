@@ -54,10 +54,9 @@ def _branch(rule: Rule) -> If:
 
 
 def _opening_reads(rule: Rule) -> frozenset[Read]:
-    """Those of the whole case that are read whether or not its sign holds."""
-    if listing := rule.index.frame.listing:
-        return frozenset([*listing.needs, listing])
-    return sign_and_check(rule)[0][0].reads
+    """Those that are made whether or not its sign holds."""
+    listing = rule.index.frame.listing
+    return sign_and_check(rule)[0][0].reads.union([*listing.needs, listing] if listing else ())
 
 
 def _covered(rules: Iterable[Rule]) -> int:
@@ -66,10 +65,34 @@ def _covered(rules: Iterable[Rule]) -> int:
 
 def sections(rules: Sequence[Rule]) -> list[Section]:
     """Those that settle the most cases come first. Sweeps come late, and that nothing is wrong comes last."""
-    grouped: dict[object, Section] = defaultdict(list)
+    grouped: dict[tuple[object, ...], Section] = defaultdict(list)
     for rule in sorted(rules, key=lambda rule: (rule.cause, sorted(rule.conditions))):
         grouped[rule.index, rule.suspects, rule.sweeps, rule.all_clear, _opening_reads(rule)].append(rule)
-    return sorted(grouped.values(), key=lambda own: (own[0].all_clear, own[0].sweeps, -_covered(own), own[0].cause))
+    ordered: list[Section] = []
+    for section in sorted(grouped.values(), key=_place):
+        # Rules that need no further read join those that look at the same rows.
+        if host := next((other for other in ordered if _can_join(section[0], other[0])), None):
+            host += section
+        else:
+            ordered.append(section)
+    return ordered
+
+
+def _place(section: Section) -> tuple[bool, bool, float, str]:
+    first = section[0]
+    return first.all_clear, first.sweeps, -_covered(section) / max(1, first.swept_calls), first.cause
+
+
+def _can_join(rule: Rule, host: Rule) -> bool:
+    same_rows = (rule.index, rule.suspects, rule.all_clear) == (host.index, host.suspects, host.all_clear)
+    # A second pass over the rows pays only for putting off a read that many cases would make for nothing.
+    return same_rows and (_opening_reads(rule) <= _opening_reads(host) or (bool(rule.suspects) and _is_rare(host)))
+
+
+def _is_rare(rule: Rule) -> bool:
+    assert rule.suspects
+    layout = rule.index.layout
+    return layout.cases(rule.suspects.rows) < len(layout.of_lesson) / 3
 
 
 def _names_in(steps: Iterable[Step]) -> set[str]:

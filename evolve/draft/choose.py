@@ -16,6 +16,7 @@ def _fit(rules: Sequence[Rule]) -> float:
         right.update(rule.index.layout.lessons(rule.holds & rule.ending.right))
         wrong.update(rule.index.layout.lessons(rule.holds & ~rule.ending.right))
     cost = sum(ground.cost for rule in rules for ground in rule.grounds) / sum(len(rule.grounds) for rule in rules)
+    cost += scoring.SWEEP * sum(rule.swept_calls for rule in rules)
     checked = any(rule.is_checked for rule in rules)
     return len(right) - scoring.WRONG * len(wrong) - cost - (len(rules) - 1) + scoring.CHECKED * checked
 
@@ -42,11 +43,15 @@ def choose_rules(by_turn: Mapping[int, Sequence[Rule]]) -> list[Rule]:
         for rule in (rule for rule in rules if rule.right(rule.index.layout.all) > 1):
             options[rule.cause][turn].append(rule)
 
-    def merit(rules: Sequence[Rule]) -> float:
-        alike = sum(any(_stands_for(rules[0], rule) for rule in own) for own in options[rules[0].cause].values())
-        return round(_fit(rules) + scoring.STABLE * alike, 6)
+    def learned_by(rule: Rule) -> int:
+        return sum(any(_stands_for(rule, each) for each in own) for own in options[rule.cause].values())
 
-    return [rule for _, learned in sorted(options.items()) for rule in max(learned.values(), key=merit)]
+    def merit(rules: Sequence[Rule]) -> float:
+        return round(_fit(rules) + scoring.STABLE * learned_by(rules[0]), 6)
+
+    chosen = [rule for _, learned in sorted(options.items()) for rule in max(learned.values(), key=merit)]
+    # Any two cases have something in common. If neither shows it by itself, it is not worth a reviewer's time.
+    return [rule for rule in chosen if rule.right(rule.index.layout.all) > 2 or learned_by(rule) > 1] or chosen
 
 
 def for_proof(learned: Sequence[Rule], chosen: Sequence[Rule]) -> list[Rule]:

@@ -194,6 +194,9 @@ def _cover(templates: list[Template], whole: Frame) -> list[Template]:
     while left := {each: own - explained for each, own in left.items() if len(own - explained) >= MIN_CASES}:
         chosen.append(max(left, key=lambda each: len(left[each])))
         explained |= left[chosen[-1]]
+    # A call that is made for rows was at times made with no listing before it. That does not make it a constant.
+    for_rows = {str(look.call) for template in chosen if template.frame is not whole for _, look in template.uses}
+    chosen = [each for each in chosen if each.frame is not whole or str(each.uses[0][1].call) not in for_rows]
     for best in [template for template in chosen if template.frame is not whole]:
         # The same call may be reached through another listing, or be made for one fixed thing, such as a front door.
         rivals: dict[Frame, Template] = {}

@@ -16,6 +16,8 @@ from skill_store.text.words import words
 SAMPLE = 40
 SHARED = 0.6
 """Two calls read one log if this share of either's lines are worded like the other's."""
+SAME_ROWS = 0.6
+"""A listing with under this share of another's rows is a selection from it, and cannot stand for it."""
 RARE = 0.2
 """A plain listing stands for its wider forms, unless people make it under this share as often."""
 
@@ -33,6 +35,7 @@ class _Shape:
         self.is_log = is_log([(look.output, lesson.recording.question.time) for lesson, look in uses])
         self.words = set(words(text_of(sample(template.call.args))))
         self.columns = {column for output in self.outputs.values() for column in columns_of(output)}
+        self.rows = fmean(len(rows_of(output) or [output]) for output in self.outputs.values())
         self.length = fmean(len(events(output)) for output in self.outputs.values()) if self.is_log else 0
         self.wordings: Counter[frozenset[str]] = Counter()
         for lesson, look in uses if self.is_log else ():
@@ -56,6 +59,8 @@ class _Shape:
         if self.is_log or not (self.words <= wider.words or wider.words <= self.words):
             return False
         if not (self.columns and self.columns <= wider.columns and _kinds(self.outputs) == _kinds(wider.outputs)):
+            return False
+        if min(self.rows, wider.rows) < SAME_ROWS * max(self.rows, wider.rows):
             return False
         both = self.outputs.keys() & wider.outputs.keys()
         agree = (

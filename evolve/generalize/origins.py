@@ -21,6 +21,7 @@ PER_OUTPUT = 4
 """An output may hold one value in many places. Only the nearest few are offered."""
 _SLICES = ((0, -1), (0, -2), (0, -3), (0, 1), (-1, 0), (1, 0), (1, 2))
 _ANCHOR = re.compile(r"""((?:[A-Za-z][A-Za-z_-]* )?[A-Za-z][A-Za-z_-]*|[\u3400-\u9fff]{2,4})[ \t"'=:：]*$""")
+_PLAIN = re.compile(r"[\w .:/=-]+")
 _PIECE = re.compile(r"""[^\s"',;()\[\]{}，。]+""")
 
 
@@ -79,6 +80,8 @@ def _in_text(wanted: str, output: str, name: str) -> Iterator[str]:
 
 def places_in(wanted: str, output: Any, name: str) -> list[str]:
     """The expressions that give the wanted text from one output or row, the most direct first."""
+    if isinstance(output, dict) and _PLAIN.fullmatch(wanted) and wanted not in str(output):
+        return []
     value, name = embedded(output, name)
     if isinstance(value, list) and len(value) == 1 and isinstance(value[0], dict):
         fields = [(f"field({name}, {quoted(key)})", held) for key, held in value[0].items()]
@@ -125,8 +128,10 @@ def origins(survey: Survey, lesson: Lesson, value: Any, unlike: Any = None) -> l
 
     plain = {name for name in seen(case) if name not in listed or not isinstance(case.scope.get(name), str)}
     found = list(origins_in(value, case, whole, plain))
+    made, sought = seen(case), str(value) if _PLAIN.fullmatch(str(value)) else ""
     for frame in survey.listings:
-        if frame.listing and frame.listing.name in seen(case):
-            found += (each for row in frame.examples[lesson] for each in origins_in(value, row, frame, seen(row)))
+        if frame.listing and frame.listing.name in made:
+            rows = (row for row in frame.examples[lesson] if row.made or sought in row.row_text)
+            found += (each for row in rows for each in origins_in(value, row, frame, seen(row)))
     found += (Origin(expression, whole) for expression in offset_of(value, case.scope["time"]))
     return list(dict.fromkeys([origin for origin in found if not origin.in_text] or found))

@@ -132,6 +132,7 @@ def generalize(symptom: Symptom, teaching: Collection[Lesson]) -> Survey:
                 for listing in _listings(survey, known[key]) if frame is survey.whole else ():
                     survey.add_listing(listing)
             wanted.update([known[key], *known[key].needs])
+        survey.share_with_rows()
         if len(known) == count:
             break
     # What an early round took for a constant, a later one may have traced to its origin.

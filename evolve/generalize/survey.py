@@ -31,6 +31,8 @@ class Example:
     """The reads that someone chose to make."""
     spelling: dict[str, int] = field(default_factory=dict)
     """For each read, which of its equivalent calls answered."""
+    row_text: str = ""
+    """For telling quickly that a value is not in the row."""
 
 
 @dataclass(eq=False)
@@ -105,10 +107,12 @@ class Survey:
         read.frame.reads.append(read)
         for example in read.frame.all_examples():
             self._try(read, example)
-        if read.frame is self.whole:
-            for example in (example for frame in self.listings for example in frame.all_examples()):
-                if read.name in (case := self.case(example.lesson)).scope:
-                    example.scope[read.name] = case.scope[read.name]
+
+    def share_with_rows(self) -> None:
+        """What has been read about a case is known for each of its rows too."""
+        for frame in self.listings:
+            for row in frame.all_examples():
+                row.scope.update(self.case(row.lesson).scope)
 
     def _try(self, read: Read, example: Example) -> None:
         lesson = example.lesson
@@ -133,5 +137,7 @@ class Survey:
             case, frame.examples[lesson] = self.case(lesson), []
             with suppress(Unknown, KeyError):
                 if isinstance(found := rows.evaluate(case.scope), list):
-                    frame.examples[lesson] = [Example(lesson, case.scope | {frame.row: row}) for row in found]
+                    frame.examples[lesson] = [
+                        Example(lesson, case.scope | {frame.row: row}, row_text=str(row)) for row in found
+                    ]
         self.listings.append(frame)

@@ -13,7 +13,9 @@ MOST = 0.8
 
 
 def _is_check(ground: Weighed, study: Study) -> bool:
-    return not study.checks.isdisjoint(ground.evidence.reads)
+    """Where people went on to a read for the row, the listing that showed them the row was not yet their check."""
+    went_on = ground.evidence.on_row and any(read.frame is study.index.frame for read in study.checks)
+    return not went_on and not study.checks.isdisjoint(ground.evidence.reads)
 
 
 def with_check(rule: Rule, study: Study) -> Rule:
@@ -59,6 +61,8 @@ def with_sign(rule: Rule, study: Study) -> Rule:
         if rule.suspects and ground.evidence.on_row and not rule.suspects.rows & ~ground.evidence.holds:
             continue  # the choice of rows says so already
         before_any_call = not rule.sweeps or all(read.frame is not rule.index.frame for read in ground.evidence.reads)
+        if not (study.is_opening(ground) or scoring.named_words(ground.evidence, rule.cause)):
+            continue
         if study.is_sign(ground) and before_any_call and ground.contrasted and ground.cost <= scoring.PLAIN_SIGN:
             if study.layout.cases(ground.evidence.holds & covered) >= MOST * study.layout.cases(covered):
                 return rule.having(ground)

@@ -15,6 +15,8 @@ from evolve.induce.evidence.wording import Masker
 from evolve.induce.layout import Layout, Mask, mask_of
 from evolve.induce.logs import Log, as_log
 from skill_store.story.expressions import expressions_in, variables
+from skill_store.story.views.graphs import graph_of
+from skill_store.text.words import TOKEN
 
 
 class Index:
@@ -22,24 +24,23 @@ class Index:
         """A listing's index leans on that of the `whole` case, whose evidence its rules may use too."""
         self.survey, self.frame, self.layout, self.whole = survey, frame, Layout(frame), whole
         self._masker = masker
-        self.made: dict[Read, Mask] = {
-            read: self.layout.where(lambda example, name=read.name: name in example.made)  # type: ignore[misc]
-            for read in frame.reads
-        }
+        self.made: dict[Read, Mask] = {}
         """Where someone chose to make each read."""
         self.logs: dict[Read, Log] = {}
         self.columns: list[Column] = []
-        self.relations: list[Evidence] = []
+        self.agreements: list[Evidence] = []
         self._offers: list[tuple[frozenset[Read], Offer]] = []
         self._recorded: dict[frozenset[Read], Mask] = {}
         self._lifted: dict[Mask, Mask] = {}
         self._outputs: list[Output] = []
+        self._row_offers: list[Offer] = []
         for output in self._given():
             self._add_output(output)
 
-    def add_reads(self, among: Mask) -> None:
-        """Index the frame's reads, for these examples."""
+    def add_reads(self, among: Mask, chosen: Mask) -> None:
+        """Index the frame's reads, for these examples. Only a read for a `chosen` one counts as made on purpose."""
         for read in self.frame.reads:
+            self.made[read] = self.layout.making(read) & chosen
             self._add_output(self._output_of(read, among))
         self._add_relations(self._outputs)
 
@@ -106,6 +107,7 @@ class Index:
         offers += (replace(total.amount, roughness=TOTAL) for total in totals if total.amount)
         offers += phrases.numbers()
         if output.on_row:
+            self._row_offers = list(offers)
             offers.append(Fixed(list(fellows.greatest(self.layout, offers))))
         self.columns += [*columns, *(total for total in totals if total.is_sum)]
         self._add(output.reads, offers)
@@ -116,19 +118,34 @@ class Index:
             self._add(column.output.reads, [column.amount] if column.amount else [])
         columns, own = [*self.columns, *sums], {output.expression for output in outputs}
         times = {bit: example.scope["time"] for bit, example in self.layout.examples.items()}
+        self.agreements = list(relations.agreements(columns, own))
         found: list[Evidence | Measure] = [
-            *relations.agreements(columns, own),
+            *self.agreements,
             *relations.comparisons(columns, own),
             *relations.dates(columns, times),
         ]
         if self.frame.row and (key := self.key):
             found += fellows.rests_on_no_other(self.layout, key, [each for each in outputs if not each.on_row], columns)
+            self._add_graphs(key)
         for each in found:
             if isinstance(each, Evidence):
                 self._add(each.reads, [Fixed([each])])
-                self.relations.append(each)
             else:
                 self._add(each.output.reads, [each])
+
+    def _add_graphs(self, key: Column) -> None:
+        """The reads about the whole case that say which rows depend on which."""
+        assert self.whole
+        names = {name for _, name in key.masks}
+        for output in self.whole._outputs:
+            if output.reads and len(names & graph_of(next(iter(output.values.values()))).keys()) > 1:
+                by_case = {self.whole.layout.examples[bit].lesson: held for bit, held in output.values.items()}
+                values = {
+                    bit: by_case[row.lesson] for bit, row in self.layout.examples.items() if row.lesson in by_case
+                }
+                graph = replace(output, values=values, known=mask_of(values))
+                if (offer := fellows.DependedOn(self.layout, key, graph, self._row_offers)).links_rows:
+                    self._add(graph.reads, [offer])
 
     @property
     def key(self) -> Column | None:
@@ -140,6 +157,11 @@ class Index:
             key=lambda column: (column.identifies, sum(map(self._masker.has_name, (v for _, v in column.masks)))),
             default=None,
         )
+
+    def names_one_thing(self, read: Read) -> bool:
+        """Whether it is always about the same one of several things that can break."""
+        fixed = (held for held in read.calls[0].args.values() if isinstance(held, str) and TOKEN.fullmatch(held))
+        return any(map(self._masker.has_name, fixed))
 
     def evidence(self, wanted: Wanted, allowed: frozenset[Read]) -> Iterator[Evidence]:
         """This frame's own evidence that needs only the allowed reads."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
-from evolve.generalize.survey import Example, Frame
+from evolve.generalize.survey import Example, Frame, Read
 from evolve.prune import Lesson
 
 Mask = int
@@ -40,6 +40,9 @@ class Layout:
 
     def where(self, test: Callable[[Example], object]) -> Mask:
         return mask_of(bit for bit, example in self.examples.items() if test(example))
+
+    def making(self, read: Read) -> Mask:
+        return self.where(lambda example: read.name in example.made)
 
     def of(self, lessons: Iterable[Lesson]) -> Mask:
         """The examples of these cases, as they were before any fix."""

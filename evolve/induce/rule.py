@@ -51,6 +51,21 @@ class Rule:
         holds = self.holds & (ground.evidence.holds | ~ground.evidence.known)
         return replace(self, holds=holds, grounds=(*self.grounds, ground))
 
+    def said_once(self) -> Self:
+        """Without a phrase that is part of another condition's."""
+
+        def is_repeated(evidence: Evidence) -> bool:
+            others = (ground.evidence for ground in self.grounds if ground.evidence is not evidence)
+            return evidence.kind == "value" and any(
+                other.reads == evidence.reads
+                and other.line == evidence.line != ""
+                and evidence.words in other.words
+                and not other.holds & ~evidence.holds
+                for other in others
+            )
+
+        return replace(self, grounds=tuple(ground for ground in self.grounds if not is_repeated(ground.evidence)))
+
     @cached_property
     def reads(self) -> frozenset[Read]:
         listing = self.index.frame.listing
@@ -68,6 +83,10 @@ class Rule:
         """In the usual case."""
         layout = self.index.layout
         return layout.all.bit_count() / len(layout.of_lesson) if self.sweeps else 0
+
+    @property
+    def swept_calls(self) -> float:
+        return self.swept_rows * sum(read.frame is self.index.frame for read in self.reads)
 
     @property
     def is_checked(self) -> bool:

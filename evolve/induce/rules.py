@@ -3,8 +3,10 @@
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
+from typing import NamedTuple
 
-from evolve.generalize.survey import Read, Survey
+from evolve.generalize.survey import Frame, Read, Survey
+from evolve.induce import scoring
 from evolve.induce.checks import with_check, with_sign
 from evolve.induce.conclusions import Endings
 from evolve.induce.evidence.wording import Masker
@@ -14,20 +16,19 @@ from evolve.induce.probes import Probe, all_clear_start, find_probe, is_all_clea
 from evolve.induce.rule import Rule
 from evolve.induce.signs import best_rule, is_sound, stated_fully, worth
 from evolve.induce.study import Study
-from evolve.induce.suspects import Suspects, find_suspects, pointed_at
+from evolve.induce.suspects import Suspects, blamed_rows, find_suspects
 from evolve.prune import Lesson
 from skill_store.story.expressions import expressions_in
 from skill_store.story.views import leaves
-from skill_store.text.words import TOKEN
+from skill_store.text.words import NAMING, TOKEN
 
 MAX_RULES = 3
 """A cause may show itself in this many ways."""
 ENDINGS_TRIED = 2
-SOMETIMES = 0.2
 
 
 def _names(survey: Survey) -> set[str]:
-    """The words that name one particular thing: whatever a variable stood for. None may be evidence."""
+    """The words that name one particular thing: what a variable stood for, or a row is called. None is evidence."""
     names = {name for lesson in survey.lessons for name in lesson.recording.case.pseudonyms}
     passed = {
         name
@@ -37,6 +38,10 @@ def _names(survey: Survey) -> set[str]:
         for name in TOKEN.findall(text)
     }
     names.update(str(value) for each in survey.subjects if each.name in passed for value in each.values.values())
+    for frame in survey.listings:
+        rows = (example.scope[frame.row] for example in frame.all_examples() if frame.row)
+        cells = (item for row in rows if isinstance(row, dict) for item in row.items())
+        names.update(str(cell) for heading, cell in cells if NAMING.search(heading) and "-" in str(cell))
     concerned: dict[str, set[str]] = {}
     for lesson in survey.teaching:
         for truth in lesson.truths:
@@ -46,19 +51,33 @@ def _names(survey: Survey) -> set[str]:
     return {name for name in names.union(*(own for own in concerned.values() if len(own) > 1)) if len(name) > 1}
 
 
-def _drop_detours(survey: Survey) -> None:
-    """No rule could rest on a read that is not usual for any cause, so it need not be indexed."""
+def _form(read: Read) -> str:
+    """The same for one call, whichever listing its arguments come from."""
+    call = read.calls[0]
+    return repr(
+        (call.tool, {name: None if any(expressions_in(held)) else held for name, held in sorted(call.args.items())})
+    )
+
+
+def _usual_forms(survey: Survey, layout: Layout, among: Mask) -> Iterator[str]:
+    """Of the reads that are usual for some cause in these examples. No rule could rest on any other."""
     cases = Counter(cause for lesson in survey.lessons for cause in lesson.causes)
-    usual: set[Read] = set()
-    for frame in survey.frames:
-        for read in frame.reads:
-            makers = {example.lesson for example in frame.all_examples() if read.name in example.made}
-            made = Counter(cause for lesson in makers for cause in lesson.causes)
-            if any(count >= max(2, SOMETIMES * cases[cause]) for cause, count in made.items()):
-                usual.update([read, *read.needs])
-    survey.listings = [frame for frame in survey.listings if frame.listing in usual]
-    for frame in survey.frames:
-        frame.reads = [read for read in frame.reads if read in usual]
+    for read in layout.frame.reads:
+        makers = layout.lessons(layout.making(read) & among)
+        made = Counter(cause for lesson in makers for cause in lesson.causes)
+        if any(
+            count >= scoring.LOOKED_AT * cases[cause]
+            or scoring.is_check(count, cases[cause], len(makers) - count, len(survey.lessons) - cases[cause])
+            for cause, count in made.items()
+            if count > 1
+        ):
+            yield _form(read)
+
+
+def _drop_detours(frame: Frame, usual: Collection[str]) -> None:
+    """They need not be indexed."""
+    kept = {need for read in frame.reads if _form(read) in usual for need in (read, *read.needs)}
+    frame.reads = [read for read in frame.reads if read in kept]
 
 
 def _is_plain(rules: list[Rule], study: Study) -> bool:
@@ -69,26 +88,53 @@ def _is_plain(rules: list[Rule], study: Study) -> bool:
     return (rules[0].right(teaching), rules[0].wrong(teaching)) == (len(study.lessons), 0)
 
 
+def _misfits(lessons: list[Lesson], rules: list[Rule]) -> set[Lesson]:
+    """The cases of a cause that lack what most of its cases show. Their verdicts may be slips."""
+    fitting = {lesson for rule in rules for lesson in rule.index.layout.lessons(rule.possible & rule.ending.right)}
+    is_known = len(fitting) >= max(2, scoring.USUALLY_FOUND * len(lessons))
+    return set(lessons) - fitting if is_known else set()
+
+
+class _Listing(NamedTuple):
+    rows: Index
+    suspects: Suspects | None
+    blamed: Mask
+    followed: Mask
+    chosen: Mask
+    """In a case with a blamed or suspect row, a call for any other is a detour. In other cases, the rows followed."""
+
+
 class Induction:
     def __init__(self, survey: Survey) -> None:
         self.survey, self._masker = survey, Masker(_names(survey))
-        _drop_detours(survey)
         self.whole = Index(survey, survey.whole, self._masker)
-        self.whole.add_reads(self.whole.layout.all)
+        whole = self.whole.layout
+        _drop_detours(survey.whole, set(_usual_forms(survey, whole, whole.all)))
+        self.whole.add_reads(whole.all, whole.all)
+        frames = (frame for frame in survey.listings if frame.listing in survey.whole.reads)
+        listings = list(filter(None, map(self._listing, frames)))
+        usual = {form for each in listings for form in _usual_forms(survey, each.rows.layout, each.chosen)}
         self._pointed: dict[Index, Mask] = {}
         self._suspects: dict[Index, Suspects | None] = {}
-        for frame in survey.listings:
-            layout = Layout(frame)
-            if layout.cases(pointed := pointed_at(survey, layout)) > 1 and layout.all.bit_count() > layout.cases(
-                layout.all
-            ):
-                index = Index(survey, frame, self._masker, self.whole)
-                suspects = find_suspects(index, pointed)
-                self._pointed[index], self._suspects[index] = pointed, suspects
-                # One bystander from each case is enough to show what is normal.
-                notable = pointed | (suspects.rows if suspects else 0)
-                index.add_reads(notable | layout.one_of_each(~notable))
+        for index, suspects, blamed, followed, chosen in listings:
+            _drop_detours(index.frame, usual)
+            self._pointed[index] = blamed | followed & chosen
+            self._suspects[index] = suspects if index.frame.reads else None  # with no call to save, any row is tried
+            # One bystander from each case is enough to show what is normal.
+            bystanders = index.layout.one_of_each(followed & ~chosen) | index.layout.one_of_each(~chosen)
+            index.add_reads(chosen | bystanders, chosen)
         self._endings = {index: Endings(index) for index in (self.whole, *self._pointed)}
+
+    def _listing(self, frame: Frame) -> _Listing | None:
+        """If it has several rows, and people followed or blamed some."""
+        survey, layout = self.survey, Layout(frame)
+        followed, blamed = layout.where(lambda example: example.made), blamed_rows(survey, layout)
+        if layout.cases(followed | blamed) < 2 or layout.all.bit_count() == layout.cases(layout.all):
+            return None
+        index = Index(survey, frame, self._masker, self.whole)
+        suspects = find_suspects(index, followed, blamed)
+        notable = blamed | (suspects.rows if suspects else 0)
+        return _Listing(index, suspects, blamed, followed, notable | followed & ~layout.of(layout.lessons(notable)))
 
     def rules(self, teaching: Collection[Lesson]) -> list[Rule]:
         """What these cases teach, with no look at any other's verdict."""
@@ -98,12 +144,15 @@ class Induction:
         all_clear = [study for study in studies if is_all_clear(study, probe)]
         ways = {study.cause: self._studies(study, teaching) for study in studies if study not in all_clear}
         first = {cause: list(self._of_cause(own)) for cause, own in ways.items()}
+        misfits = set().union(*(_misfits(own[0].lessons, first[cause]) for cause, own in ways.items()))
         rules: list[Rule] = []
         for cause, own in ways.items():
-            # Where a cause's signs do not set it apart, it may be told by the absence of another's.
+            # A cause that is not plain is learned again. It may be told by the absence of another's sign, and it need
+            # not buy an accident to shut out a case whose verdict does not fit its own evidence.
             if not _is_plain(first[cause], own[0]):
                 for study in own:
                     study.rivals = [rule for other in first.values() for rule in other if rule.cause != cause]
+                    study.teaching &= study.own | ~study.layout.of(misfits)
             rules += self._of_cause(own) if own[0].rivals else first[cause]
         rules = [self._completed(rule, ways[rule.cause], probe) for rule in rules]
         return [*rules, *filter(None, (self._all_clear(study, probe, rules) for study in all_clear))]
@@ -130,7 +179,7 @@ class Induction:
 
     def _completed(self, rule: Rule, studies: list[Study], probe: Probe | None) -> Rule:
         study = next(study for study in studies if study.index is rule.index)
-        rule = with_sign(with_check(stated_fully(rule, study), study), study)
+        rule = with_sign(with_check(stated_fully(rule, study), study), study).said_once()
         return with_probe(rule, study, probe) if probe else rule
 
     def _of_cause(self, studies: list[Study]) -> Iterator[Rule]:

@@ -3,8 +3,11 @@
 Evidence is cheap if a person would point to it, and dear if it may well be an accident of this history.
 """
 
+from functools import lru_cache
+from math import comb
+
 from evolve.induce.evidence.base import Evidence, Kind
-from skill_store.text.words import is_alarming, is_reassuring, stems
+from skill_store.text.words import is_alarming, is_reassuring, stems, words
 
 KIND_COST: dict[Kind, float] = {
     "relation": 0.6,  # two things that should agree seldom differ by chance
@@ -35,14 +38,14 @@ RARE = 0.02
 """A check that is not telling may cost up to FAINT, if no more than this share of normal examples show it."""
 LEAST_COST = 0.1
 
-WRONG = 2.5
+WRONG = 1.5
 """For each case that a rule gets wrong. Any higher, and an accident is bought to shut out one mistaken label."""
 ACCIDENT_CASES = 10
 """Costs double with each this many cases of a cause, since among more cases more can share an accident."""
 READ = 0.2
 """For each read that a rule needs."""
 SWEEP = 0.13
-"""For each row of a listing that a read is made for, with no sign to choose among them."""
+"""For each call that is made for a row of a listing, with no sign to choose among the rows."""
 WITHOUT_SIGN = 0.85
 """What a right case is worth to a rule that has no telling sign before its check."""
 ONE_THING = 0.5
@@ -53,19 +56,39 @@ CHECKED = 1.5
 """Among the turns' rules for a cause, this goes to those that have the check which people made."""
 STABLE = 0.5
 """And this for each turn that learned the same rule, since its cases can help to prove it."""
-SOUND = 4
+SOUND = 3
 """A rule is kept only if it is right this many times as often as it is wrong. The gate asks for more."""
+USUALLY_FOUND = 0.6
+"""A cause is known well enough to doubt one of its verdicts if its rules fit this share of its cases."""
 
 LOOKED_AT = 0.3
 """A read may be evidence for a cause if this share of its cases made it, or if it is one of its checks."""
+OPENING = 0.5
+"""A read that this share of all cases made is where people look for signs."""
 NEARLY_ALWAYS = 0.75
 """A read that this share of a cause's cases made is worth a call even where history is separated without it."""
 CHECK_LIFT = 3
 """A check is a read that people make this many times as often for its cause as for others."""
+BY_CHANCE = 0.02
+"""And more often than detours would explain: they would do as much less often than this."""
+
+
+def is_check(made: int, cases: int, made_by_others: int, others: int) -> bool:
+    """From how many of a cause's cases made a read, and how many of the other cases."""
+    if made < min(2, cases) or made * others < CHECK_LIFT * made_by_others * cases:
+        return False
+    rate = made_by_others / max(1, others)
+    return sum(comb(cases, n) * rate**n * (1 - rate) ** (cases - n) for n in range(made, cases + 1)) <= BY_CHANCE
+
+
+@lru_cache(4096)
+def own_words(cause: str) -> frozenset[str]:
+    """Without those such as `failure`, which say only that something is wrong."""
+    return stems(" ".join(word for word in words(cause) if not is_alarming(word)))
 
 
 def named_words(evidence: Evidence, cause: str) -> frozenset[str]:
-    return evidence.stems & stems(cause)
+    return evidence.stems & own_words(cause)
 
 
 def wording_cost(evidence: Evidence, cause: str) -> float:
@@ -76,8 +99,10 @@ def wording_cost(evidence: Evidence, cause: str) -> float:
     return cost - ALARMING * alarms * (evidence.kind != "absence")
 
 
-def cost(evidence: Evidence, cause: str, normal_share: float) -> float:
-    return max(worded := wording_cost(evidence, cause), LEAST_COST + worded / 10) + USUAL * normal_share
+def cost(evidence: Evidence, cause: str, normal_share: float, in_named_check: bool) -> float:
+    """A check is named for its cause as a look at the disk is for `disk_full`."""
+    worded = wording_cost(evidence, cause) - NAMED * (in_named_check and is_alarming(evidence.words))
+    return max(worded, LEAST_COST + worded / 10) + USUAL * normal_share
 
 
 def is_normal(evidence: Evidence, normal_share: float) -> bool:
@@ -95,6 +120,6 @@ def caution(cases_of_cause: int) -> float:
     return 1 + (cases_of_cause - 1) / ACCIDENT_CASES
 
 
-def score(right: float, wrong: int, evidence_cost: float, reads: int, swept_rows: float, cases_of_cause: int) -> float:
+def score(right: float, wrong: int, evidence_cost: float, reads: int, swept_calls: float, cases_of_cause: int) -> float:
     """What a rule is worth. One that is worth nothing is not learned."""
-    return right - WRONG * wrong - caution(cases_of_cause) * (evidence_cost + READ * reads) - SWEEP * swept_rows
+    return right - WRONG * wrong - caution(cases_of_cause) * (evidence_cost + READ * reads) - SWEEP * swept_calls

@@ -23,7 +23,7 @@ def worth(rule: Rule, study: Study, wanted: Mask) -> float:
     seen_first = any(study.is_sign(ground) and ground.cost <= scoring.TELLING for ground in rule.grounds)
     right = rule.right(wanted) * (1 if seen_first else scoring.WITHOUT_SIGN)
     return round(
-        scoring.score(right, rule.wrong(study.teaching), cost, len(rule.reads), rule.swept_rows, len(study.lessons)), 6
+        scoring.score(right, rule.wrong(study.teaching), cost, len(rule.reads), rule.swept_calls, len(study.lessons)), 6
     )
 
 
@@ -55,15 +55,17 @@ def _narrowings(start: Rule, study: Study, wanted: Mask, candidates: list[Weighe
     right, wrong = start.ending.right & wanted, ~start.ending.right & study.teaching
     caution = scoring.caution(len(study.lessons))
     for _ in range(most):
-        options: dict[Mask, tuple[float, Rule, Weighed]] = {}
+        options: dict[tuple[Mask, bool, bool], tuple[float, Rule, Weighed]] = {}
         for rule in beam:
             spent = sum(ground.cost for ground in rule.grounds)
+            all_normal = all(ground.normal for ground in rule.grounds)
             for each in candidates:
                 holds = rule.holds & each.evidence.holds & study.teaching
                 if holds & right and (holds & wrong != rule.holds & wrong or rule is start):
                     cost = spent + each.cost + scoring.READ * len(rule.reads | each.evidence.reads)
                     promise = layout.cases(holds & right) - caution * cost - layout.cases(holds & wrong) ** 0.5
-                    key = holds << 1 | (each.normal and all(ground.normal for ground in rule.grounds))
+                    # Of those that divide the examples alike, a dearer one may yet be a sign, or save a sweep.
+                    key = holds, all_normal and each.normal, each.evidence.on_row and not start.suspects
                     if key not in options or promise > options[key][0] + 1e-9:
                         options[key] = promise, rule, each
         ranked = [

@@ -39,12 +39,12 @@ class Study:
     @cached_property
     def checks(self) -> frozenset[Read]:
         """The reads that people make several times as often for this cause as for others."""
+        cases, others = self.layout.cases, self.teaching & ~self.own
         own = (
             read
-            for read in self.index.frame.reads
-            if self.layout.cases(self.index.made[read] & self.own) >= min(2, len(self.lessons))
-            and self._made_share(read, self.own)
-            >= scoring.CHECK_LIFT * self._made_share(read, self.teaching & ~self.own)
+            for read, made in self.index.made.items()
+            if scoring.is_check(cases(made & self.own), len(self.lessons), cases(made & others), cases(others))
+            and not self.index.names_one_thing(read)
         )
         return frozenset(own) | (self.whole.checks if self.whole else frozenset())
 
@@ -68,12 +68,23 @@ class Study:
             not ground.normal and bool(evidence.reads) and (evidence.on_row or self.checks.isdisjoint(evidence.reads))
         )
 
+    def is_opening(self, ground: Weighed) -> bool:
+        """Whether it shows in the reads that most people make, whatever the cause turns out to be."""
+
+        def is_usual(read: Read) -> bool:
+            study = self if read in self.index.made or not self.whole else self.whole
+            return study._made_share(read, study.teaching) >= scoring.OPENING
+
+        return ground.evidence.on_row or all(map(is_usual, ground.evidence.reads))
+
     def weighed(self, evidence: Evidence) -> Weighed:
         normal = evidence.known & self.normal
         share = (evidence.holds & normal).bit_count() / max(1, normal.bit_count())
         contrasted = bool(evidence.known & ~evidence.holds & self.seen)
         is_normal = scoring.is_normal(evidence, share) or self._only_rules_out_another(evidence)
-        return Weighed(evidence, scoring.cost(evidence, self.cause, share), is_normal, contrasted, share)
+        is_named = any(read.stems & scoring.own_words(self.cause) for read in evidence.reads & self.checks)
+        cost = scoring.cost(evidence, self.cause, share, is_named and not evidence.on_row)
+        return Weighed(evidence, cost, is_normal, contrasted, share)
 
     def _only_rules_out_another(self, evidence: Evidence) -> bool:
         """Whether a field lacks a value that only one other fault has. That is not the field's right value."""
@@ -87,7 +98,7 @@ class Study:
         wanted = Wanted(self.cause, examples, self.seen, share)
         yield from map(self.weighed, self.index.evidence(wanted, self.looked_at))
         # Two things that the cause's name says should agree are worth a look, though few people happened to take it.
-        for relation in self.index.relations:
+        for relation in self.index.agreements:
             if not relation.reads <= self.looked_at and scoring.named_words(relation, self.cause):
                 if wanted.served_by(relation.holds, relation.known):
                     yield self.weighed(relation)

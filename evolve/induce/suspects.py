@@ -34,22 +34,29 @@ def _is_blamed(example: Example, frame: Frame, survey: Survey) -> bool:
     return any(mention(name).search(str(row)) and places_in(name, row, "row") for name in names)
 
 
-def pointed_at(survey: Survey, layout: Layout) -> Mask:
-    """The rows that someone made a call for, or blamed."""
-    return layout.where(lambda example: example.made or _is_blamed(example, layout.frame, survey))
+def blamed_rows(survey: Survey, layout: Layout) -> Mask:
+    return layout.where(lambda example: _is_blamed(example, layout.frame, survey))
 
 
-def find_suspects(index: Index, pointed: Mask) -> Suspects | None:
-    """From the teaching cases whose runs read the listing. It sees no cause."""
+def find_suspects(index: Index, followed: Mask, blamed: Mask) -> Suspects | None:
+    """From the teaching cases whose runs read the listing. It sees no cause.
+
+    In a case that blames a row, a call for another may have been a detour, and counts for nothing.
+    """
     survey, layout, listing = index.survey, index.layout, index.frame.listing
     assert listing
     teaching = layout.of(lesson for lesson in survey.teaching if listing.name in survey.case(lesson).made)
+    pointed = blamed | followed & ~layout.of(layout.lessons(blamed))
     ways: list[Evidence] = []
     found = 0
 
     def gain(way: Evidence) -> float:
         new = way.holds & teaching & ~found
-        return layout.cases(new & pointed) - BYSTANDER * (new & ~pointed).bit_count() - scoring.wording_cost(way, "")
+        return (
+            layout.cases(new & pointed)
+            - BYSTANDER * (new & ~pointed & ~followed).bit_count()
+            - scoring.wording_cost(way, "")
+        )
 
     while len(ways) < MAX_WAYS:
         wanted = Wanted("", pointed & teaching & ~found, teaching, share=0)

@@ -4,8 +4,10 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import NamedTuple
 
 from replay.agreement import attempt_outcome, interval, outcome
+from replay.gate.doubt import DOUBT, Doubts
 from replay.gate.records import by_branch, record_of, right_cases
 from replay.gate.strain import Strain
 from replay.gate.trial import Scored, Turn, try_out
@@ -46,33 +48,39 @@ def _regression(name: str, before: Dispatcher, after: Dispatcher, case: Recordin
     return None
 
 
-def _prove(
-    draft: Skill, unseen: list[Scored], everything: list[Scored], learned: bool, settings: GateSettings
-) -> tuple[dict[str, Record], dict[str, str]]:
-    """Each branch's record, and for those that are not proved the reason.
+class _Proof(NamedTuple):
+    records: dict[str, Record]
+    unproved: dict[str, str]
+    """For each branch that is not proved, the reason."""
+    doubted: list[str]
+    """The cases whose verdicts were not held against a branch's proof. They still count in its record."""
 
-    A case that shaped a branch is never evidence for it, though it may be against it.
+
+def _prove(
+    draft: Skill, unseen: list[Scored], everything: list[Scored], doubts: Doubts | None, settings: GateSettings
+) -> _Proof:
+    """A case that shaped a branch is never evidence for it, though it may be against it.
+
+    Only a learned draft has `doubts`.
     """
     causes = Counter(truth["cause"] for case, _ in unseen for truth in case.truths)
-    held_out, in_history = by_branch(unseen), by_branch(everything)
-    strain = Strain(draft, [case for case, _ in everything])
-    records, reasons = {}, {}
+    held_out, in_history, learned = by_branch(unseen), by_branch(everything), doubts is not None
+    strain, proof = Strain(draft, [case for case, _ in everything]), _Proof({}, {}, [])
     for branch in draft.story.branches.values():
-        key, marks = branch.key, [mark for _, mark in held_out[branch.key]]
-        records[key] = record_of(counted([[mark] for mark in marks], settings.threshold), held_out[key])
-        overall = counted([[mark] for _, mark in in_history[key]], settings.threshold)
-        share = causes[branch.conclude.fields["cause"]] / max(1, len(unseen))
-        if reason := (
-            why_unproved(marks, share, learned, settings)
-            or (
-                learned
-                and not overall.above(settings.threshold)
-                and f"it agrees on {overall.agree} of {overall.total} past cases"
-            )
-            or strain.weakness(key, right_cases(in_history[key]))
-        ):
-            reasons[key] = reason
-    return records, reasons
+        key, share = branch.key, causes[branch.conclude.fields["cause"]] / max(1, len(unseen))
+        count = counted([[mark] for _, mark in held_out[key]], settings.threshold)
+        doubted = doubts.among(in_history[key]) if doubts else []
+        marks = [mark for case, mark in held_out[key] if case not in doubted]
+        proof.records[key] = record_of(count, held_out[key], -DOUBT * (len(held_out[key]) - len(marks)))
+        overall = counted([[mark] for case, mark in in_history[key] if case not in doubted], settings.threshold)
+        reason = why_unproved(marks, share, learned, settings)
+        if not reason and learned and not overall.above(settings.threshold):
+            reason = f"it agrees on {overall.agree} of {overall.total} past cases"
+        if reason := reason or strain.weakness(key, right_cases(in_history[key])):
+            proof.unproved[key] = reason
+        else:
+            proof.doubted.extend(case.id for case in doubted)
+    return proof
 
 
 def _unconfirmed(draft: Skill, actions: Actions, learned: bool) -> list[str]:
@@ -99,7 +107,8 @@ def gate(
     unseen = [*window, *(scored for turn in older for scored in turn)]
     cases = [case for turn in turns for case in turn.cases]
     everything = try_out(Turn(draft, cases), draft.name, catalog, workers) if learned else unseen
-    records, unproved = _prove(draft, unseen, everything, learned, settings)
+    doubts = Doubts(draft, everything, turns[0].cases) if learned else None
+    records, unproved, doubted = _prove(draft, unseen, everything, doubts, settings)
     proved = {key: record for key, record in records.items() if key not in unproved}
     if parent := catalog.skills.get(draft.name):
         proved |= {
@@ -147,6 +156,7 @@ def gate(
             if each.agree + each.disagree
         },
         unproved=sorted({cause for key, cause in causes.items() if key not in proved}),
+        doubted=sorted(doubted),
         why_unproved={key: reason for key, reason in unproved.items() if key not in proved},
     )
     return Gated(skill, parent.digest if parent else None, report, cases)

@@ -42,6 +42,8 @@ class GateReport(Kept):
     """Causes whose branches hand over until unseen cases prove them."""
     why_unproved: dict[str, str] = {}
     """By branch."""
+    doubted: list[str] = []
+    """Older cases whose recordings contradict their verdicts, and which were not held against a branch's proof."""
 
 
 class Change(Kept):

@@ -45,8 +45,8 @@ def start(name: str, story: Story, scope: Scope, reads: Reads) -> Attempt:
 
 def finish(attempt: Attempt, reads: Reads) -> None:
     """Run the steps of a Story whose trigger held."""
-    if not _Run(attempt, reads).until_end(attempt.story.steps):
-        attempt.end, attempt.reason = "handed over", "no branch fits"
+    if not (run := _Run(attempt, reads)).until_end(attempt.story.steps):
+        attempt.end, attempt.reason = "handed over", run.put_off or "no branch fits"
     attempt.scope.close()
     if attempt.findings:
         attempt.end, attempt.reason = "concluded", ""
@@ -66,6 +66,8 @@ class _Run:
         self.row: Any = None
         self.doubts = 0
         """How often something was passed over because it was unknown."""
+        self.put_off = ""
+        """The reason of the first `hand_over_later` that was reached."""
 
     def until_end(self, steps: Steps) -> bool:
         """Whether the Story ended in these steps."""
@@ -85,6 +87,8 @@ class _Run:
     def steps(self, steps: Steps) -> Stop | None:
         doubts = self.doubts
         for step in steps:
+            if self.put_off and isinstance(step, Conclude):
+                return "handed over", self.put_off
             if self.doubts > doubts and isinstance(step, Conclude):  # it would be concluded by elimination
                 return "handed over", f"perhaps {step.fields['cause']}, but not all else could be checked"
             looked = len(self.attempt.looks)
@@ -138,10 +142,15 @@ class _Run:
             case Find():
                 self.find(step)
             case StopIfFound():
-                return ("concluded", "") if self.attempt.findings else None
+                if self.attempt.findings:
+                    return "concluded", ""
+                if self.put_off:
+                    return "handed over", self.put_off
             case HandOver():
                 self.note((step, None))
-                return "handed over", step.reason
+                if not step.later:
+                    return "handed over", self.put_off or step.reason
+                self.put_off = self.put_off or step.reason
         return None
 
     def require(self, step: Step, held: bool, otherwise: str) -> Stop | None:

@@ -71,6 +71,7 @@ __all__ = [
     "StopIfFound",
     "Story",
     "Value",
+    "ends",
     "expressions_of",
     "only_finds",
     "renamed",
@@ -162,6 +163,11 @@ def walk(steps: Steps) -> Iterator[Step]:
             yield from walk((*(step.then or ()), *step.otherwise))
 
 
+def ends(step: Step) -> bool:
+    """Whether no step can follow it."""
+    return isinstance(step, Conclude | HandOver) and not only_finds(step)
+
+
 def only_finds(step: Step) -> bool:
     """Whether each way through it that ends does so in a finding, after which the Story goes on."""
     return _endings(step) == {Find}
@@ -169,6 +175,8 @@ def only_finds(step: Step) -> bool:
 
 def _endings(step: Step) -> set[type]:
     if isinstance(step, EachOf):  # whatever ends inside it ends one row
+        return {Find}
+    if isinstance(step, HandOver) and step.later:
         return {Find}
     if isinstance(step, If | Pick):
         return {kind for inner in (*(step.then or ()), *step.otherwise) for kind in _endings(inner)}

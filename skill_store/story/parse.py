@@ -29,6 +29,7 @@ from skill_store.story.language import (
     StopIfFound,
     Story,
     Value,
+    ends,
     uses,
 )
 from skill_store.story.steps import AT_MOST
@@ -43,7 +44,7 @@ MAX_ROWS = 200
 MAX_ALTERNATIVES = 50
 MAX_CHAIN = 12
 """Reads that each need the one before."""
-_ENDINGS = ("conclude", "find", "hand_over")
+_ENDINGS = ("conclude", "find", "hand_over", "hand_over_later")
 _KINDS = ("call", "read", "value", "each_of", *PICKS)
 _BRANCHING = ("then", "else", *_ENDINGS)
 
@@ -129,7 +130,7 @@ class _Parser:
             self.fail(at, key, f"steps may nest {MAX_NESTING} deep. Join conditions with &&.")
         steps: list[Step] = []
         for item in at[key]:
-            if steps and isinstance(steps[-1], Conclude | HandOver):
+            if steps and ends(steps[-1]):
                 self.fail(
                     item, None, "this step can never run, as the one before it ends the Story. Move or remove it."
                 )
@@ -275,10 +276,10 @@ class _Parser:
         return then, self.steps(item, "else", set(outside)) if "else" in item else ()
 
     def ending(self, item: Located, key: str, scope: set[str]) -> Step:
-        if key == "hand_over":
+        if key.startswith("hand_over"):
             if "advice" in item:
                 self.fail(item, "advice", "`advice` goes beside a `find` or `conclude`. Put it in the reason.")
-            return HandOver(str(item[key] or "no reason was given"))
+            return HandOver(str(item[key] or "no reason was given"), later=key != "hand_over")
         fields = item[key]
         if not isinstance(fields, dict) or not isinstance(fields.get("cause"), str):
             self.fail(item, key, f"a conclusion needs a cause, like `{key}: {{cause: disk_full}}`.")

@@ -90,7 +90,7 @@ def as_proved(skill: Skill, min_confidence: float) -> Skill:
         return skill
     front = _FRONT.match(skill.text)
     assert front
-    return parse_skill(f"{front[0]}\n\n{_body(skill.name, without_unproved(skill.story, proved, as_it_runs=True))}")
+    return parse_skill(f"{front[0]}\n\n{_body(skill.name, without_unproved(skill.story, proved))}")
 
 
 def with_notice(skill: Skill, unproved: list[str]) -> Skill:

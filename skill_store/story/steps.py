@@ -118,6 +118,12 @@ class Find:
 @dataclass(frozen=True)
 class HandOver:
     reason: str
+    later: bool = False
+    """Whether the Story goes on, as after a finding, and hands over where a finding would have stopped it."""
+
+    @property
+    def key(self) -> str:
+        return "hand_over_later" if self.later else "hand_over"
 
 
 @dataclass(frozen=True)

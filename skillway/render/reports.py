@@ -37,6 +37,8 @@ def gate_lines(report: GateReport) -> Iterator[str]:
     if report.unproved:
         yield f"Hands over until proved: {', '.join(report.unproved)}"
         yield from (f"  {line}" for line in unproved_lines(report))
+    if report.doubted:
+        yield f"Check the verdicts of {', '.join(report.doubted)}: their recordings show another cause"
     for label, examples in (("Counterexample", report.counterexamples), ("Regression", report.regressions)):
         for each in examples[:MAX_SHOWN]:
             yield (

@@ -38,6 +38,32 @@ def parcel(cause, rng, time, **constant):
 PARCEL_CAUSES = ["held_at_customs", "nobody_home"]
 
 
+def three_faults(cause, rng, time):
+    host = f"host-{rng.randrange(10**5, 10**6)}"
+    error = {"disk_full": "no space left", "bad_cable": "link failed", "overheated": "fan failed"}[cause]
+    return {"inputs": {"host": host}, "steps": [call("status", {"error": error, "uptime": time.day}, host=host)]}
+
+
+@pytest.mark.parametrize(
+    ("relabelled", "doubted", "answers"),
+    [
+        ({3: "bad_cable"}, ["C-3"], True),
+        ({3: "bad_cable", 12: "overheated"}, ["C-12", "C-3"], True),
+        ({3: "bad_cable", 12: "bad_cable"}, [], False),  # twice the same is no slip
+        ({3: "unheard_of"}, [], False),  # nothing shows that it was not that
+        ({27: "bad_cable"}, [], False),  # in the window
+    ],
+)
+def test_only_an_old_verdict_that_its_own_case_contradicts_is_doubted(workspace, relabelled, doubted, answers):
+    cases = made(three_faults, ["disk_full", "bad_cable", "overheated"], 30)
+    for number, cause in relabelled.items():
+        assert cases[number]["expert"] == {"cause": "disk_full"}
+        cases[number]["expert"] = {"cause": cause}
+    (draft,) = learn(workspace, cases).drafts
+    assert draft.gate.doubted == doubted
+    assert bool(answer(workspace, made(three_faults, ["disk_full"], 1, first=1000)[0]).conclusion) == answers
+
+
 @pytest.mark.parametrize(("incidents", "merged"), [(2, 0), (30, 1)])
 def test_an_incident_that_is_logged_again_with_new_timestamps_counts_once(workspace, incidents, merged):
     seeds = iter(range(30))

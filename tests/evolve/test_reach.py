@@ -50,6 +50,19 @@ def the_service_that_the_others_depend_on(cause, rng, time):
     return {"inputs": {"site": site}, "steps": steps, "object": root}
 
 
+def the_slow_service_at_the_end_of_the_map(cause, rng, time):
+    site, (front, middle, back, other, cache) = number(rng, "site"), rng.sample(SERVICES, 5)
+    tree = f"{front}\n├── {middle}\n│   └── {back}\n└── {other}\n    └── {cache}"
+    slow = rng.choice([[front, middle, back], [front, middle], [front, other], [front, other, cache]])
+    quiet = [name for name in (middle, back, other, cache) if name not in slow]
+    alerts = [{"service": name, "alert": "responses are slow"} for name in slow]
+    alerts += [{"service": name, "alert": "traffic has dropped"} for name in quiet]
+    if cause == "disk_full":
+        alerts = [{"service": back, "alert": "disk is full"}, {"service": other, "alert": "traffic has dropped"}]
+    steps = [call("alerts", {"alerts": rng.sample(alerts, len(alerts))}, site=site), call("map", tree, site=site)]
+    return {"inputs": {"site": site}, "steps": steps, "object": back if cause == "disk_full" else slow[-1]}
+
+
 def found_by_reading_each_log(cause, rng, time):
     site, names = number(rng, "site"), rng.sample(SERVICES, 4)
     broken = rng.choice(names)
@@ -122,6 +135,7 @@ def one_tool_among_two_hundred(cause, rng, time):
 KINDS = [
     (not_in_the_opening_listing, ["crash", "no_backend"], 24),
     (the_service_that_the_others_depend_on, ["dependency_down", "network_outage"], 32),
+    (the_slow_service_at_the_end_of_the_map, ["slow_backend", "disk_full"], 32),
     (found_by_reading_each_log, ["deadlock", "bad_config"], 24),
     (two_outputs_that_should_agree, ["class_mismatch", "zone_mismatch", "volume_failed"], 36),
     (a_sum, ["too_risky", "card_expired"], 60),

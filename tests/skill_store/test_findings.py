@@ -234,6 +234,23 @@ def test_25_branches_with_two_ways_to_read_each_fit_in_200_lines():
     assert write_skill("many", "d", story).text.count("\n") < 200
 
 
+@pytest.mark.parametrize("in_rows", [False, True])
+def test_an_unproved_branch_stops_a_published_story_only_where_its_finding_would_have(in_rows):
+    leak = "{if: 'sessions.count >= 5', find: {cause: connection_leak}}"
+    mine = skill(f"""
+steps:
+  - sessions: {{read: sessions}}
+  - disk: {{read: disk}}
+  - {"{row_: {each_of: '[1]'}, then: [" + leak + "]}" if in_rows else leak}
+  - stop: if found
+  - {{if: disk.free < 1, find: {{cause: disk_full}}}}
+""")
+    published, full = Dispatcher([as_proved(proving(mine, "disk_full"), 0.8)]), call("disk", {"free": 0})
+    assert case(full).replay(published).conclusion == {"cause": "disk_full"}
+    suspected = case(call("sessions", {"count": 9}), full).replay(published)
+    assert not suspected.conclusion and suspected.reason.startswith("perhaps connection_leak, but this branch is")
+
+
 def test_an_unproved_branch_is_published_as_a_hand_over():
     mine = parse_skill(skill_text(SERVICE).replace("```yaml", "It is always a connection_leak.\n\n```yaml"))
     assert as_proved(proving(mine, "connection_leak", "disk_full"), 0.8).text == mine.text
@@ -363,7 +380,10 @@ def test_further_findings_reach_the_asker_the_trace_and_the_site_and_unproved_on
     assert run.also == [run.conclusion | {"cause": "overheated"}] and "ann@" not in str(run.also)
     assert "Check: <code>detail</code> has <code>host</code>" in site().get("/skills/example").text
     cli("skills", "export", tmp_path / "out")
-    assert "hand_over: perhaps flooded, but this branch is unproved" in (tmp_path / "out/example/SKILL.md").read_text()
+    assert (
+        "hand_over_later: perhaps flooded, but this branch is unproved"
+        in (tmp_path / "out/example/SKILL.md").read_text()
+    )
 
 
 def test_a_case_keeps_its_further_conclusions(workspace):

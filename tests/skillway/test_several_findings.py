@@ -48,7 +48,7 @@ def test_mcp_diagnoses_and_serves_the_skill_with_its_unproved_branch_as_a_hand_o
     said, texts = hosting(session)
     assert (said["conclusion"], said["also"]) == (FULL, [HOT])
     for text in texts:
-        assert "hand_over: perhaps flooded, but this branch is unproved" in text
+        assert "hand_over_later: perhaps flooded, but this branch is unproved" in text
         assert "cause: overheated" in text and "cause: flooded" not in text
 
 

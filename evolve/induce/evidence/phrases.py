@@ -17,14 +17,18 @@ from skill_store.story import views
 from skill_store.story.expressions import quoted
 from skill_store.text.words import NAMING
 
-FULL = 0.9
-"""A labelled fraction, such as `pods: 10/10`, is at its limit from here up."""
+AT_LIMIT = (1, 0.9)
+"""A labelled fraction, such as `pods: 10/10`, is tried as full and as nearly full."""
+USUALLY_THERE = 0.9
+"""A phrase can be lacking only if this share of the other examples have it."""
 MAX_CODES = 8
 """A number that takes no more values than this, such as an exit status, may be a code and not an amount."""
 CODE = 0.3
 """The roughness of taking a number for a code."""
 PAST_EVENT = 0.3
 """The roughness of quoting a dated line, of any age, from an output that also says how things stand now."""
+BARE_NAME = 0.5
+"""The roughness of saying only that the subject is listed."""
 _CLOCK_TIME = re.compile(r"\d\d:\d\d:\d\d")
 _FRACTION = re.compile(r"([^\W\d][\w.-]*:) ?(\d[\d.]*[A-Za-z]*/\d[\d.]*[A-Za-z]*)(?![\w/])")
 
@@ -77,7 +81,7 @@ class Phrases:
         found: dict[str, tuple[Mask, float, str]] = {}
         for segment, (mask, wording) in segments.items():
             for phrase, roughness in phrases_in(segment):
-                roughness += PAST_EVENT * (wording in self._dated)
+                roughness += PAST_EVENT * (wording in self._dated) + BARE_NAME * (SLOT in phrase and " " not in phrase)
                 before, smoothest, line = found.get(phrase, (0, roughness, wording))
                 found[phrase] = (
                     (before | mask, roughness, wording) if roughness < smoothest else (before | mask, smoothest, line)
@@ -120,7 +124,7 @@ class Phrases:
         for mask in self._phrases if own else ():
             if (count := (mask & own).bit_count()) >= enough:
                 yield self._best_of(mask, wanted.cause)
-            elif not count and (mask & others).bit_count() >= max(1, FULL * others.bit_count()):
+            elif not count and (mask & others).bit_count() >= max(1, USUALLY_THERE * others.bit_count()):
                 # An error or an empty output lacks the phrase too, so the rest of the output must be there.
                 if anchor := anchor or self._anchor(own | others):
                     present = self._best_of(mask, wanted.cause)
@@ -185,14 +189,13 @@ class Phrases:
 
     def fractions(self) -> Iterator[Evidence]:
         """Used against limit, where a line gives both."""
-        full: dict[str, Mask] = defaultdict(int)
+        full: dict[tuple[str, float], Mask] = defaultdict(int)
         for line, mask in self.lines.items():
             for label, fraction in _FRACTION.findall(line) if "/" in line else ():
-                if (share := value_of("ratio(x)", fraction)) is not None and share >= FULL:
-                    full[label] |= mask
+                for level in (level for level in AT_LIMIT if (value_of("ratio(x)", fraction) or 0) >= level):
+                    full[label, level] |= mask
         output = self.output
-        for label, mask in sorted(full.items()):
-            text = f"ratios({output.expression}, {quoted(label)}).exists(n, n >= {FULL})"
-            yield Evidence(
-                text, "relation", mask, output.known, output.reads, f"{label} exceeded", label, on_row=output.on_row
-            )
+        for (label, level), mask in sorted(full.items()):
+            text = f"ratios({output.expression}, {quoted(label)}).exists(n, n >= {level})"
+            found = Evidence(text, "relation", mask, output.known, output.reads, f"{label} exceeded", label)
+            yield replace(found, on_row=output.on_row, roughness=1 - level)

@@ -23,6 +23,8 @@ FEW_NUMBERS = 24
 """Among more numbers than this, only those that are named alike are compared."""
 SAME = 0.4
 """The roughness of saying that two fields agree, which is seldom what is wrong."""
+MANY_TO_ONE = 0.5
+"""The roughness of saying that a list has a member unlike some one value, which is so of any list of two."""
 UNRELATED = 0.3
 """The roughness of comparing two fields whose names have nothing in common."""
 
@@ -84,7 +86,8 @@ def agreements(columns: Sequence[Column], own: set[str]) -> Iterator[Evidence]:
             differ = mask_of(bit for bit in both if any(value not in other.values[bit] for value in one.values[bit]))
             known, share = mask_of(both), differ.bit_count() / len(both)
             if 0 < share <= 1 - USUALLY:
-                yield _between(one, other, _differs(one, other), differ, known, roughness=share + 0.1 * other.several)
+                roughness = share + 0.1 * other.several + MANY_TO_ONE * (one.several and not other.several)
+                yield _between(one, other, _differs(one, other), differ, known, roughness)
             if 1 - USUALLY < share < 1 and not one.several:
                 text = f"{one.expression} {'in' if other.several else '=='} {other.expression}"
                 yield _between(one, other, text, known & ~differ, known, roughness=SAME)

@@ -27,7 +27,7 @@ _GAP = re.compile(r"\s{2,}|\t")
 _WORD = re.compile(
     rf"[a-z]?\{{n\}}[A-Za-z%]*|<[a-z]+>|[A-Za-z][A-Za-z0-9]*(?:['-][A-Za-z0-9]+)*(?:\([a-z]\))?|{SLOT}|[^\W\x00-\x7f]"
 )
-_SENTENCE_END = re.compile(r"[.;!?,] |[，。；|]|(?<![:：])\t|\"")
+_SENTENCE_END = re.compile(r"[.;!?,] |[，。；|]|(?<![:：])\t|\"|(?<=[a-z]) (?=[A-Z]{4,}$)")
 _LABEL_OF_NUMBER = re.compile(r"[:=]\s*\{n\}")
 AGE = re.compile(r"(?i)\b(age|ago|since|seen|uptime|over \{n\})|\t\{n\}[smhd]\b")
 """These tell when one looked, and not what is wrong."""
@@ -78,6 +78,13 @@ class Masker:
         return self._lines[line]
 
 
+def _closed(phrase: str, following: str) -> str:
+    """With the bracket or quote that comes next, if the phrase opened it."""
+    opening = {")": "(", "]": "[", "'": " '"}.get(following)
+    is_open = opening and opening in phrase and following not in phrase.rpartition(opening)[2]
+    return phrase + following if is_open else phrase
+
+
 @lru_cache(50_000)
 def phrases_in(segment: str) -> list[tuple[str, float]]:
     """Each phrase of an unbroken part of a wording, with its roughness. One whole clause reads best."""
@@ -94,14 +101,14 @@ def phrases_in(segment: str) -> list[tuple[str, float]]:
             # The label of a number says nothing without the number.
             is_label = _LABEL_OF_NUMBER.match(segment, spans[last][1]) or _LABEL_OF_NUMBER.search(phrase)
             if any(meant[first : last + 1]) and not is_label and (len(phrase) > 1 or phrase == segment):
+                phrase = _closed(phrase, segment[spans[last][1] :][:1])
                 unbalanced = sum(phrase.count(a) != phrase.count(b) for a, b in ("()", "[]"))
-                loose_ends = (
-                    2 - (words[first] == SLOT or (edges[first] and meant[first])) - (edges[last + 1] and meant[last])
-                )
+                opens = words[first] == SLOT or (edges[first] and meant[first])
+                closes = edges[last + 1] and meant[last] and not segment[spans[last][1] :].lstrip().startswith("=")
+                loose_ends = 2 - opens - closes
                 roughness = PART_OF_CLAUSE * (loose_ends + 2 * unbalanced + phrase.count(ANY_NUMBER))
-                found.append(
-                    (phrase.replace("\t", " "), roughness + FEW_LETTERS * (len(phrase) < 9 and SLOT not in phrase))
-                )
+                is_scrap = len(phrase) < 9 and SLOT not in phrase and not phrase.isupper()
+                found.append((phrase.replace("\t", " "), roughness + FEW_LETTERS * is_scrap))
     return found
 
 

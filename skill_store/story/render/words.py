@@ -91,7 +91,7 @@ def sentence(step: Step) -> str:
         case StopIfFound():
             return "stop here if something was found"
         case HandOver():
-            return f"hand over: {code(step.reason)}"
+            return f"hand over{' unless something else is found' * step.later}: {code(step.reason)}"
 
 
 def _bullets(steps: Steps, indent: str = "") -> Iterator[str]:

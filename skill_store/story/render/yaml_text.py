@@ -105,7 +105,7 @@ def _advice(advice: Advice | None) -> list[str]:
 def _lines(step: Step, tight: bool) -> list[str]:
     match step:
         case If(then=(Find(advice=None) | HandOver() as ending,), otherwise=()) if tight:
-            last = {"find": ending.fields} if isinstance(ending, Find) else {"hand_over": ending.reason}
+            last = {"find": ending.fields} if isinstance(ending, Find) else {ending.key: ending.reason}
             return [_flow({"if": step.condition} | ({"check": step.check} if step.check else {}) | last)]
         case CallStep():
             return _call(step)
@@ -133,7 +133,7 @@ def _lines(step: Step, tight: bool) -> list[str]:
         case StopIfFound():
             return ["stop: if found"]
         case HandOver():
-            return [_field("hand_over", step.reason)]
+            return [_field(step.key, step.reason)]
 
 
 def _list(key: str, steps: Steps, tight: bool) -> Iterator[str]:
