@@ -25,6 +25,7 @@ from skill_store.cases.model import Case, Step
 from skill_store.importers.case_file import strictly
 from skill_store.importers.importing import store_cases
 from skill_store.text.words import words
+from skill_store.tools.actions import Action, register
 from skill_store.workspace import Workspace
 
 SYNONYMS = {
@@ -63,6 +64,7 @@ def _fold(job: tuple[int, int]) -> Counter[str]:
     fold, rng, tally = job[0], random.Random(job[1]), Counter[str]()
     with tempfile.TemporaryDirectory() as folder:
         workspace = Workspace(folder, create=True)
+        register(workspace.actions_file, [Action(tool="shell", effect="read")])
         store_cases(workspace, ((c.id, rewritten(c, rng)) for n, c in enumerate(_cases) if n % FOLDS != fold))
         confirm(workspace, {w: c.name for c in vocabulary(workspace) if not c.in_doubt for w in c.wordings}, "bench")
         evolve(workspace, max(case.time for case in _cases if case.time) + timedelta(hours=1))
