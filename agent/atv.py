@@ -166,7 +166,7 @@ class Atv:
 def _object(text: str, name: str) -> dict[str, Any]:
     try:
         value = json.loads(text.strip() or "{}")
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         value = None
     if not isinstance(value, dict):
         raise Unusable(f"`{name}` must be a JSON object")

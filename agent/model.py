@@ -17,7 +17,7 @@ RETRY_SECONDS = (0.5, 2)
 class ModelFailed(Exception):
     """The model gave no usable reply. What the attempt cost is in `spent`."""
 
-    def __init__(self, message: str, spent: "Spent") -> None:
+    def __init__(self, message: str, spent: Spent) -> None:
         super().__init__(message)
         self.spent = spent
 

@@ -47,7 +47,7 @@ def milliseconds(*jobs: Job) -> list[float]:
         return (time.perf_counter() - start) * 1000 / job.times / job.cases
 
     rounds = [list(map(round_, jobs)) for _ in range(ROUNDS + 1)]
-    return list(map(min, *rounds[1:]))
+    return list(map(min, *rounds[1:], strict=True))
 
 
 class Direct:

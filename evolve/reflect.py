@@ -95,7 +95,7 @@ class Advisor:
         description = description if _PLAIN_SENTENCE.fullmatch(description) else draft.description
         try:
             skill = write_skill(name, description, _renamed(draft.story, dict(json.loads(reply["variables"] or "{}"))))
-        except (SkillwayError, ValueError, TypeError):
+        except SkillwayError, ValueError, TypeError:
             return None
         same = _outcomes(skill, cases) == _outcomes(draft, cases)
         return skill if same and skill.name == name and name not in taken and _clean(skill, draft, cases) else None

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from functools import partial
 from itertools import chain
 
-from replay.recorded import R, Recording
+from replay.recorded import Recording
 from replay.window import Window
 from skill_store.cases.lookup import SELECT
 from skill_store.cases.model import digest
@@ -65,14 +65,14 @@ def select(workspace: Workspace, window: Window) -> Selection:
     )
 
 
-def _on_batch(
+def _on_batch[R](
     function: Callable[[Recording], R], as_of: datetime, actions: Actions, batch: list[tuple[str, Stored]]
 ) -> list[R]:
     sources = (partial(assemble, case_id, rows, as_of) for case_id, rows in batch if rows["cases"])
     return [function(each) for source in sources if (each := Recording(source(), actions, source)).truth]
 
 
-def on_stored(
+def on_stored[R](
     workspace: Workspace, function: Callable[[Recording], R], ids: list[str], window: Window, workers: Workers
 ) -> Iterator[R]:
     """The function's result for each of these cases that is labelled, in order."""

@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
 from itertools import chain
-from typing import Any, TypeVar
+from typing import Any
 
 from replay.ranges import narrowed, range_of
 from skill_store.cases.model import Case, Step
@@ -19,7 +19,6 @@ from skill_store.tools.actions import Actions
 from skill_store.tools.calls import Args, Call, CallFailed, Unrecorded
 
 Writes = tuple[Hashable, ...]
-R = TypeVar("R")
 CASES_PER_TASK = 400
 
 
@@ -117,11 +116,11 @@ class Recording:
         return dispatcher.answer(self.question, RecordedTools(self))
 
 
-def _each(function: Callable[[Recording], R], cases: list[Recording]) -> list[R]:
+def _each[R](function: Callable[[Recording], R], cases: list[Recording]) -> list[R]:
     return list(map(function, cases))
 
 
-def on_each(workers: Workers, function: Callable[[Recording], R], cases: Iterable[Recording]) -> Iterator[R]:
+def on_each[R](workers: Workers, function: Callable[[Recording], R], cases: Iterable[Recording]) -> Iterator[R]:
     """The function's result for each case, in order."""
     return chain.from_iterable(workers.map(partial(_each, function), batches(cases, CASES_PER_TASK)))
 

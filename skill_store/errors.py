@@ -1,7 +1,5 @@
 """Errors that are the user's to fix. They are shown as a message, never as a traceback."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from difflib import get_close_matches
 from typing import TYPE_CHECKING

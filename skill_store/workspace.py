@@ -1,7 +1,5 @@
 """A workspace: one folder with the stores, the settings and the skills, seen as one tenant."""
 
-from __future__ import annotations
-
 import getpass
 import os
 import re
@@ -36,7 +34,7 @@ def current_user() -> str:
 def _login() -> str:
     try:
         return getpass.getuser()
-    except (KeyError, OSError):  # a container's user may have no name
+    except KeyError, OSError:  # a container's user may have no name
         return "unknown"
 
 

@@ -118,7 +118,7 @@ class Index:
                     self.db.run(f"DELETE FROM {table} WHERE source = ?", source)
         return len(sources)
 
-    def put(self, source: str, shelf: str, state: str, read: "Read") -> None:
+    def put(self, source: str, shelf: str, state: str, read: Read) -> None:
         """Replace all that one source gave."""
         texts = self.workspace.redactor().redact(
             [[passage.title, passage.context, passage.text] for passage in read.passages]

@@ -144,7 +144,7 @@ def _text_of(path: Path) -> str:
     return text
 
 
-def read_file(path: Path, symbols: "Symbols") -> Read:
+def read_file(path: Path, symbols: Symbols) -> Read:
     """Raises SkillwayError."""
     if path.suffix.lower() in CODE:
         return symbols.read(path, _text_of(path))

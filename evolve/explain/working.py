@@ -1,7 +1,5 @@
 """Which causes work now, and what the last night said of the rest."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import TYPE_CHECKING

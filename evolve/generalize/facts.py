@@ -48,13 +48,13 @@ class _Shape:
             )
             self.wordings.update({_wording(text) - own for _, text in events(look.output)})
 
-    def reads_same_log(self, fuller: "_Shape") -> bool:
+    def reads_same_log(self, fuller: _Shape) -> bool:
         if not (self.is_log and fuller.is_log and self.template.expressions):
             return False
         pairs = ((self.wordings, fuller.wordings), (fuller.wordings, self.wordings))
         return any(sum(own[wording] for wording in theirs) >= SHARED * own.total() for own, theirs in pairs)
 
-    def is_part_of(self, wider: "_Shape") -> bool:
+    def is_part_of(self, wider: _Shape) -> bool:
         """One call only adds words to the other, its output has every column, and where both were made they agree."""
         if self.is_log or not (self.words <= wider.words or wider.words <= self.words):
             return False

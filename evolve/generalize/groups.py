@@ -1,12 +1,9 @@
 """Joining things that overlap."""
 
 from collections.abc import Hashable, Iterable
-from typing import TypeVar
-
-T = TypeVar("T", bound=Hashable)
 
 
-def connected(groups: Iterable[Iterable[T]]) -> list[list[T]]:
+def connected[T: Hashable](groups: Iterable[Iterable[T]]) -> list[list[T]]:
     """The groups, with any two that share a member joined. Members keep the order in which they first came."""
     leader: dict[T, T] = {}
 

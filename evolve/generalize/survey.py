@@ -1,7 +1,5 @@
 """A symptom's reads and listings, each tried on every one of its cases."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -120,7 +118,7 @@ class Survey:
         for place, template in enumerate(read.calls):
             try:
                 call = Call(template.tool, fill(template.args, example.scope, words_only=True))
-            except (Unknown, KeyError):
+            except Unknown, KeyError:
                 continue
             if variables_in(call.args) and (step := lesson.recording.answered(call)):
                 call = Call(call.tool, step.args)

@@ -80,7 +80,7 @@ class Endings:
             def is_right(example: Example) -> bool:
                 try:
                     return any(agrees(fill(fields, example.scope), truth) for truth in example.lesson.truths)
-                except (Unknown, KeyError):
+                except Unknown, KeyError:
                     return False
 
             own = layout.of(lesson for lesson in layout.of_lesson if cause in lesson.causes)

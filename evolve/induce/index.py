@@ -20,7 +20,7 @@ from skill_store.text.words import TOKEN
 
 
 class Index:
-    def __init__(self, survey: Survey, frame: Frame, masker: Masker, whole: "Index | None" = None) -> None:
+    def __init__(self, survey: Survey, frame: Frame, masker: Masker, whole: Index | None = None) -> None:
         """A listing's index leans on that of the `whole` case, whose evidence its rules may use too."""
         self.survey, self.frame, self.layout, self.whole = survey, frame, Layout(frame), whole
         self._masker = masker

@@ -98,7 +98,7 @@ class Rule:
         chosen = self.suspects.text if self.suspects else ""
         return frozenset(ground.evidence.text for ground in self.grounds) | {self.probe, chosen} - {""}
 
-    def narrows(self, other: "Rule") -> bool:
+    def narrows(self, other: Rule) -> bool:
         """Whether it is the other, or the other with further conditions."""
         alike = self.index is other.index and self.ending.fields == other.ending.fields
         return alike and self.conditions >= other.conditions

@@ -17,7 +17,7 @@ from skill_store.text.words import is_reassuring, says_all_clear
 
 class Study:
     def __init__(
-        self, cause: str, index: Index, teaching: Collection[Lesson], pointed: Mask, whole: "Study | None"
+        self, cause: str, index: Index, teaching: Collection[Lesson], pointed: Mask, whole: Study | None
     ) -> None:
         """`pointed` are the rows that people followed or blamed. The others are bystanders, and show what is normal."""
         layout = index.layout

@@ -46,7 +46,7 @@ class Block:
 class Topic:
     title: str
     level: int
-    parent: "Topic | None" = None
+    parent: Topic | None = None
     blocks: list[Block] = field(default_factory=list)
 
 

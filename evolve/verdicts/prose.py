@@ -78,7 +78,7 @@ class Prose:
     remedy: str | None
     denied: tuple[str, ...] = ()
     """The wordings of the causes that it rules out."""
-    also: tuple["Prose", ...] = ()
+    also: tuple[Prose, ...] = ()
     """Further faults."""
 
 

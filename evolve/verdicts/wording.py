@@ -78,7 +78,7 @@ class Wording:
         """Whether it can clash with another."""
         return bool(self.codes or self.denied)
 
-    def clashes_with(self, other: "Wording") -> bool:
+    def clashes_with(self, other: Wording) -> bool:
         """Whether one rules the other out, or each has a code of its own."""
         if self.codes and other.codes and self.codes.isdisjoint(other.codes):
             return True

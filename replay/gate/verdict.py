@@ -20,7 +20,7 @@ class Count(NamedTuple):
     disagree: int = 0
 
     @classmethod
-    def of(cls, agreements: Iterable[bool]) -> "Count":
+    def of(cls, agreements: Iterable[bool]) -> Count:
         listed = list(agreements)
         return cls(sum(listed), len(listed) - sum(listed))
 

@@ -7,10 +7,10 @@ import base64
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from compression import zstd
 from datetime import datetime
 from typing import Any
 
-import zstandard
 from pydantic_core import from_json, to_json
 
 from skill_store.cases.model import Case, Run, Step, Verdict, digest
@@ -33,11 +33,11 @@ def _text(value: Any) -> str:
 
 def pack(calls: list[Any]) -> str:
     """One case's recorded calls, compressed together: they resemble each other more than they repeat."""
-    return base64.b64encode(zstandard.compress(to_json(calls))).decode()
+    return base64.b64encode(zstd.compress(to_json(calls))).decode()
 
 
 def unpack(block: bytes) -> list[Any]:
-    calls: list[Any] = from_json(zstandard.decompress(block))
+    calls: list[Any] = from_json(zstd.decompress(block))
     return calls
 
 

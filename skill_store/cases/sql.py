@@ -5,11 +5,11 @@ So the query runs in a database of its own, which holds only what the tenant may
 """
 
 import threading
+from compression import zstd
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import duckdb
-import zstandard
 
 from skill_store.cases.schema import RECORDED_VIEW
 from skill_store.cases.store import CONFIG, Store, quoted
@@ -40,7 +40,7 @@ def _select(store: Store, db: duckdb.DuckDBPyConnection, text: str) -> tuple[lis
     _admit_own_rows(store, db, text)
     store.add_views(db)
     if "recorded" in text.lower():  # registering a function imports numpy, which other queries need not wait for
-        db.create_function("inflate", lambda block: zstandard.decompress(block).decode(), ["BLOB"], "TEXT")
+        db.create_function("inflate", lambda block: zstd.decompress(block).decode(), ["BLOB"], "TEXT")
         db.execute(f"CREATE TEMP VIEW recorded AS {RECORDED_VIEW}")
     db.execute("SET TimeZone = 'UTC'; SET enable_external_access = false; SET lock_configuration = true")
     if [statement.type for statement in db.extract_statements(text)] != [duckdb.StatementType.SELECT]:

@@ -154,7 +154,7 @@ class Store:
         with self.open() as db:
             return any(standing.settled is not None for standing in standings(db, self.tenant, [case_id]).values())
 
-    def shared(self) -> dict[str, "Store"]:
+    def shared(self) -> dict[str, Store]:
         """Other tenants' cases that this one may read, each with its owner's store."""
         return {case_id: Store(self.path, self.state, owner) for case_id, owner in Shares(self).received("case")}
 

@@ -3,8 +3,6 @@
 Only the copies kept here ever run, and each is checked against its digest when it is read.
 """
 
-from __future__ import annotations
-
 import json
 from collections.abc import Collection
 from dataclasses import asdict, dataclass, replace

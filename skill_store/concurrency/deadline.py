@@ -5,9 +5,8 @@ import os
 import threading
 from collections.abc import Callable
 from queue import Empty, SimpleQueue
-from typing import Any, TypeVar
+from typing import Any
 
-T = TypeVar("T")
 _idle: list[SimpleQueue[Any]] = []
 
 
@@ -23,7 +22,7 @@ def _work(jobs: SimpleQueue[Any]) -> None:
         results.put(result)
 
 
-def within(seconds: float, function: Callable[[], T]) -> T:
+def within[T](seconds: float, function: Callable[[], T]) -> T:
     """Raises TimeoutError. The function then runs on in a daemon thread, which does not keep the process alive."""
     try:
         jobs = _idle.pop()

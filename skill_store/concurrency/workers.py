@@ -18,12 +18,10 @@ from contextlib import ExitStack
 from functools import cache, partial
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from skill_store.errors import SkillwayError
 
-T = TypeVar("T")
-R = TypeVar("R")
 PATIENCE = 1.0
 """Starting processes takes about half a second, so a job first works this many seconds alone."""
 LARGE_BYTES = 32 * 2**20
@@ -37,7 +35,7 @@ def spare_the_collector() -> None:
     gc.set_threshold(200_000, 50, 50)
 
 
-def batches(items: Iterable[T], size: int) -> Iterator[list[T]]:
+def batches[T](items: Iterable[T], size: int) -> Iterator[list[T]]:
     remaining = iter(items)
     while batch := list(islice(remaining, size)):
         yield batch
@@ -61,7 +59,7 @@ def _version() -> str:
     return version("skillway")
 
 
-def _task(version: str, function: Callable[[T], R], item: T) -> R:
+def _task[T, R](version: str, function: Callable[[T], R], item: T) -> R:
     if version != _version():
         raise SkillwayError(f"A worker has Skillway {_version()}, and this is {version}. Install the same on both.")
     return function(item)
@@ -118,13 +116,13 @@ class Workers:
         warnings.filterwarnings("ignore", "A worker was restarted")  # loky renews one that has grown; no work is lost
         try:
             pool = loky.ProcessPoolExecutor(self._cores, initializer=_serve, initargs=(os.getpid(),))
-        except (OSError, NotImplementedError):  # a sandbox with no shared memory
+        except OSError, NotImplementedError:  # a sandbox with no shared memory
             self._cores = 1
             return
         self._executor = pool
         self._stack.callback(pool.shutdown, kill_workers=True)
 
-    def map(self, function: Callable[[T], R], items: Iterable[T], ahead: int = 0) -> Iterator[R]:
+    def map[T, R](self, function: Callable[[T], R], items: Iterable[T], ahead: int = 0) -> Iterator[R]:
         """In order. Items are taken ahead of their results: two for each core, or `ahead` if that is more."""
         remaining = iter(items)
         while not self._scheduler:
@@ -152,7 +150,7 @@ class Workers:
                 "A worker process was killed, perhaps for lack of memory. Lower `workers.cores`, and run this again."
             ) from error
 
-    def _result(self, future: Future[R]) -> R:
+    def _result[R](self, future: Future[R]) -> R:
         if not self._client:
             return future.result()
         from distributed import KilledWorker

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -20,7 +20,6 @@ from skill_store.importers.spans import case_from_spans, is_agents, scores_in
 
 Item = tuple[str, Case | dict[str, Any]] | Problem
 """A record of a case file is left as it is, for `checked`: that takes time, and can be done in another process."""
-T = TypeVar("T")
 TASK_BYTES = 2**20
 OPEN_LOGS = 2000
 """A log is held back for this many records, in case a later one continues it."""
@@ -28,7 +27,7 @@ _CASE_FIELDS = {"question", "runs", "recorded", "expert"}
 _KNOWN = "a case, a message log, OTLP spans, a Langfuse trace or an ATIF trajectory"
 
 
-def _guarded(place: str, read: Callable[[], Iterable[T]]) -> list[T | Problem]:
+def _guarded[T](place: str, read: Callable[[], Iterable[T]]) -> list[T | Problem]:
     try:
         return list(read())
     except ValidationError as error:

@@ -9,18 +9,17 @@ import re
 import sys
 import zlib
 from collections.abc import Callable, Iterable, Iterator
+from compression import zstd
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
-import zstandard
-
 from skill_store.text.surrogates import read_json
 
 MAX_CHARACTERS = 256 * 2**20
 """Of one line, or of a document that is not JSON Lines."""
-OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".xz": lzma.open, ".bz2": bz2.open, ".zst": zstandard.open}
+OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".xz": lzma.open, ".bz2": bz2.open, ".zst": zstd.open}
 _MAGIC = {b"\x1f\x8b": ".gz", b"\xfd7": ".xz", b"BZ": ".bz2", b"\x28\xb5": ".zst"}
 _ENDINGS = {".json", ".jsonl", ".ndjson"}
 _BETWEEN = re.compile(r"[\s,]*")
@@ -125,5 +124,5 @@ def records(path: Path) -> Records:
                 )
             else:
                 yield from _document(first[1] + "\n" * (second[0] - first[0] - 1) + second[1] + rest, path, first[0])
-    except (OSError, EOFError, lzma.LZMAError, zlib.error, zstandard.ZstdError) as error:
+    except (OSError, EOFError, lzma.LZMAError, zlib.error, zstd.ZstdError) as error:
         yield Problem(f"{path}:{number + 1}" if number else str(path), getattr(error, "strerror", None) or str(error))

@@ -70,7 +70,7 @@ def _fix(finding: Finding) -> Iterator[str]:
     for line in advice.fix if advice else ():
         try:
             yield str(fill(line, finding.scope, words_only=True))
-        except (Unknown, KeyError):
+        except Unknown, KeyError:
             yield line
 
 

@@ -77,7 +77,7 @@ class Trace:
         self.case.question = self.redactor.redact(question)
         self.workspace.inbox.append([(self.case.id, {"cases": [case_row(self.case) | {"rebuilt": True}]})])
 
-    def apart(self) -> "Trace":
+    def apart(self) -> Trace:
         """A copy for another thread to read, and to add recorded calls through."""
         redactor = self.workspace.redactor(self.redactor.pseudonyms)
         redactor.real.update(self.redactor.real)

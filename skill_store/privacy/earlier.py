@@ -34,7 +34,7 @@ class _Comparison:
             rest = ([[*item] for item in each.items() if item[0] not in common] for each in (new, stored))
             return all(self.alike(new[key], stored[key]) for key in common) and self.alike(*rest)
         if isinstance(new, list) and isinstance(stored, list):
-            return len(new) == len(stored) and all(map(self.alike, new, stored))
+            return len(new) == len(stored) and all(map(self.alike, new, stored, strict=True))
         return type(new) is type(stored) and type(new) in (str, int) and self._alike_texts(str(new), str(stored))
 
     def _alike_texts(self, new: str, stored: str) -> bool:
@@ -87,7 +87,7 @@ def _respell_runs(rows: Rows, stored: Case, comparison: _Comparison) -> None:
         steps = [from_json(step["body"]) for step in own]
         if run := _stored_run(row, steps, unclaimed, len(rows["runs"]), comparison):
             unclaimed.remove(run)
-            steps[: len(run.steps)] = map(comparison.spelled, steps, (step.data() for step in run.steps))
+            steps[: len(run.steps)] = map(comparison.spelled, steps, (step.data() for step in run.steps), strict=False)
             own = step_rows(str(run.id), map(Step.model_validate, steps))
             for verdict in rows["verdicts"]:
                 verdict["run_id"] = run.id if verdict["run_id"] == row["run_id"] else verdict["run_id"]

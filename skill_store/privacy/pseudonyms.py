@@ -32,7 +32,7 @@ def candidates(key: bytes, value: str, kind: Kind) -> Iterator[str]:
             yield ".".join(str(choices[byte % len(choices)]) for choices, byte in zip(octets, noise, strict=False))
             continue
         end = value.index("@") if kind is Kind.EMAIL else len(value)  # the domain may be the evidence
-        hidden = "".join(map(same_class, value[:end], noise))
+        hidden = "".join(map(same_class, value[:end], noise, strict=False))
         yield hidden + _tail(hidden, noise[end:], SHORT // 2 if value[end:] else SHORT) + value[end:]
 
 

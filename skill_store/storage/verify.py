@@ -1,9 +1,8 @@
 """Checking a whole workspace: both stores, every hash chain, and every tenant's catalog. It repairs nothing."""
 
 from collections.abc import Iterator
+from compression import zstd
 from itertools import chain
-
-import zstandard
 
 from skill_store.cases.chains import broken_chains
 from skill_store.cases.lookup import CHAINS, SELECT
@@ -20,7 +19,7 @@ def _damage(batch: list[tuple[str, Stored]]) -> list[str]:
         try:
             for (block,) in rows["recorded"]:
                 unpack(block)
-        except (zstandard.ZstdError, ValueError):
+        except zstd.ZstdError, ValueError:
             problems.append(f"case {case_id}: its recorded calls are unreadable")
     return problems
 

@@ -21,7 +21,7 @@ class Finding:
     """The variables as they were when it held."""
     calls: dict[str, Call]
     """By variable, the call that gave it."""
-    again: list["Finding"] = field(default_factory=list)
+    again: list[Finding] = field(default_factory=list)
     """The same conclusion, as other branches reached it."""
 
 

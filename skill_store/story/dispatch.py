@@ -84,7 +84,7 @@ class Dispatcher:
         worded = [skill for skill in self._near(question) if skill.story.about and is_about(skill.story, question)]
         return [*worded, *self._for_any_problem] if is_report(question) else worded
 
-    def including(self, skill: Skill) -> "Dispatcher":
+    def including(self, skill: Skill) -> Dispatcher:
         """The same catalog, with this skill added or in place of its namesake."""
         return Dispatcher({**self.skills, skill.name: skill}.values(), self.min_confidence)
 

@@ -1,12 +1,10 @@
 """A Story as data: its steps, and the branches that they make."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 from skill_store.cases.model import digest
 from skill_store.story.expressions import (
@@ -93,7 +91,6 @@ def variable_for(key: str) -> str:
     return f"{name}_" if name in RESERVED else name
 
 
-S = TypeVar("S", bound=Step)
 _EXPRESSIONS = ("value", "rows", "where", "largest", "smallest", "condition", "check")
 _TEMPLATES = ("args", "or_args", "fields")
 
@@ -207,7 +204,7 @@ def uses(step: Step) -> list[str]:
     return list(dict.fromkeys(name for text in expressions_of(step) for name in variables(text) if name != "row"))
 
 
-def renamed(step: S, names: Mapping[str, str]) -> S:
+def renamed[S: Step](step: S, names: Mapping[str, str]) -> S:
     """One step with its own name and its variables replaced."""
     changes: dict[str, Any] = {
         name: rename(text, names) for name in _EXPRESSIONS if (text := getattr(step, name, None))

@@ -58,7 +58,7 @@ class Skill:
         keys = {key for key, record in (self.records or {}).items() if record.probation}
         return [branch.conclude.fields["cause"] for branch in self.story.branches.values() if branch.key in keys]
 
-    def bare(self) -> "Skill":
+    def bare(self) -> Skill:
         """Without the cases and remedies in its records, which are its owner's."""
         return replace(
             self, records={key: replace(each, cases=(), remedy=None) for key, each in (self.records or {}).items()}

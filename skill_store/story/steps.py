@@ -3,8 +3,6 @@
 Some branch keys digest the `repr` of a step, so a field that is added to one must stay out of its `repr`.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 

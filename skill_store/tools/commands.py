@@ -124,7 +124,7 @@ def canonical(text: str, syntax: Syntax, aliases: Aliases = ()) -> str:
             return " ".join(shlex.shlex(text, posix=False, punctuation_chars=True)) if "#" not in text else text
         root = parse_shell(text)
         return text if root.has_error else _shell(root, dict(aliases))
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return text
 
 

@@ -44,7 +44,7 @@ def doubt(template: str, syntax: Syntax) -> str | None:
     try:
         root = parse_shell(parsable(template))
         return "it cannot be parsed" if root.has_error else next(filter(None, _shell_doubts(root)), None)
-    except (RecursionError, ValueError):
+    except RecursionError, ValueError:
         return "it cannot be parsed"
 
 

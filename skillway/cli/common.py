@@ -1,7 +1,5 @@
 """Options and output that the commands share. Trace text reaches the terminal as text, never as control codes."""
 
-from __future__ import annotations
-
 import json
 import re
 import sys

@@ -1,7 +1,5 @@
 """Commands for live cases: ask, approvals, alerts."""
 
-from __future__ import annotations
-
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated

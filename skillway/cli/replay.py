@@ -1,7 +1,5 @@
 """Commands that replay past cases: replay, gate."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable
 from datetime import datetime

@@ -51,7 +51,7 @@ def _zone(name: str) -> tzinfo:
         raise typer.BadParameter(f"{name!r} is no zone; name one like Asia/Shanghai", param_hint="--zone") from error
 
 
-def _say_doubts(plan: "Plan", limit: int | None) -> None:
+def _say_doubts(plan: Plan, limit: int | None) -> None:
     from evolve.verdicts.doubts import is_linked
 
     doubts = [
@@ -159,7 +159,7 @@ def undo_links(
     say(f"Unlinked {', '.join(ids)}.")
 
 
-def _say_questions(found: Sequence["Cause"]) -> None:
+def _say_questions(found: Sequence[Cause]) -> None:
     asked = [cause for cause in found if cause.maybe or cause.in_doubt]
     for cause in asked[:MAX_ROWS_SHOWN]:
         question = f"the same as {' or '.join(cause.maybe)}" if cause.maybe else "a cause, or only a remark"

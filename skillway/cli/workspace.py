@@ -83,7 +83,7 @@ def add(
     say(f"Edit them in {workspace.actions_file}.")
 
 
-def _proposals(workspace: Workspace) -> "list[Proposal]":
+def _proposals(workspace: Workspace) -> list[Proposal]:
     from skill_store.cases.search import find_cases
     from skill_store.tools.proposals import propose
 
@@ -91,7 +91,7 @@ def _proposals(workspace: Workspace) -> "list[Proposal]":
     return propose(workspace.store.load(latest, recorded=False), workspace.actions)
 
 
-def _known_tools(workspace: Workspace, names: set[str]) -> "dict[str, Action]":
+def _known_tools(workspace: Workspace, names: set[str]) -> dict[str, Action]:
     """Importing gives a tool its entry. One of these that only a recorded run called has none yet."""
     from contextlib import suppress
 
@@ -108,10 +108,10 @@ def _known_tools(workspace: Workspace, names: set[str]) -> "dict[str, Action]":
     return known
 
 
-def _without(proposals: "list[Proposal]", patterns: list[str]) -> "list[Proposal]":
+def _without(proposals: list[Proposal], patterns: list[str]) -> list[Proposal]:
     from fnmatch import fnmatchcase
 
-    def is_named(proposal: "Proposal", pattern: str) -> bool:
+    def is_named(proposal: Proposal, pattern: str) -> bool:
         return any(name == pattern or fnmatchcase(name or "", pattern) for name in (proposal.tool, proposal.template))
 
     for pattern in patterns:

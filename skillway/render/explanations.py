@@ -1,7 +1,5 @@
 """Why a cause has no working branch, and what Highway makes of a cause or a case."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING

@@ -31,7 +31,7 @@ class Tenant:
         self._results: dict[Any, Any] = {}
 
     @property
-    def agent(self) -> "Agent":
+    def agent(self) -> Agent:
         from agent.agent import Agent
 
         with self._lock:

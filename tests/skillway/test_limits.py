@@ -5,12 +5,12 @@ import json
 import resource
 import subprocess
 import sys
+from compression import zstd
 from contextlib import suppress
 from functools import reduce
 from types import SimpleNamespace
 
 import pytest
-import zstandard
 from fastapi.testclient import TestClient
 
 from skill_store import Skillway
@@ -53,7 +53,7 @@ def test_a_record_that_unpacks_to_gigabytes(tmp_path):
 
 
 def test_a_document_that_unpacks_to_gigabytes(tmp_path):
-    (path := tmp_path / "cases.json.zst").write_bytes(zstandard.compress(b"[\n" + b" 1,\n" * 80 * MB))
+    (path := tmp_path / "cases.json.zst").write_bytes(zstd.compress(b"[\n" + b" 1,\n" * 80 * MB))
     assert "larger than the limit of 256 MB" in refusal("import", path)
 
 

@@ -39,7 +39,7 @@ class Span(NamedTuple):
     end: int
     kind: Kind
 
-    def moved(self, by: int) -> "Span":
+    def moved(self, by: int) -> Span:
         return Span(self.start + by, self.end + by, self.kind)
 
 

@@ -39,7 +39,7 @@ class Function:
 class Uncounted(Unknown):
     """A count of something that was cut off, of which only the least is known."""
 
-    call: "Call"
+    call: Call
     least: float
 
 

@@ -64,7 +64,7 @@ class Expression:
         return self.root.words()
 
     @cached_property
-    def conjuncts(self) -> tuple["Expression", ...]:
+    def conjuncts(self) -> tuple[Expression, ...]:
         """The parts that `&&` joins outside any bracket, or else itself."""
         if not isinstance(self.root, And) or not self._joints:
             return (self,)

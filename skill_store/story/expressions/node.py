@@ -43,7 +43,7 @@ class Node(ABC):
         return None
 
     @property
-    def parts(self) -> tuple["Node", ...]:
+    def parts(self) -> tuple[Node, ...]:
         return ()
 
     @abstractmethod

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import NoReturn, TypeVar
+from typing import NoReturn
 
 from skill_store.story.expressions.calls import Call
 from skill_store.story.expressions.functions import FUNCTIONS, METHODS
@@ -21,7 +21,6 @@ _CONSTANTS = {"true": True, "false": False, "null": None, **TYPES}
 _BINDINGS = dict.fromkeys([*RELATIONS, "in"], Binding.RELATION) | {
     sign: each.binding for sign, each in OPERATIONS.items()
 }
-T = TypeVar("T")
 
 
 class NoSuchFunction(ValueError):
@@ -196,7 +195,7 @@ class Parser:
         self._need(":")
         return key, self._expression()
 
-    def _several(self, one: Callable[[], T], closing: str) -> tuple[T, ...]:
+    def _several[T](self, one: Callable[[], T], closing: str) -> tuple[T, ...]:
         found = []
         while not self._skip(closing):
             found.append(one())

@@ -3,13 +3,12 @@
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
-from typing import Any, TypeVar
+from typing import Any
 
 from skill_store.privacy.doubt import Doubt
 from skill_store.story.expressions.node import Scope, Unknown
 from skill_store.story.expressions.tokens import tokens
 
-T = TypeVar("T")
 _DOUBT: ContextVar[Doubt | None] = ContextVar("doubt", default=None)
 _UNCHANGED = nullcontext()
 
@@ -42,7 +41,7 @@ def _literals(text: str) -> Iterator[str]:
     yield from (token.text.strip("\"'") for token in tokens(text) if token.kind in ("string", "integer"))
 
 
-def steadily(work: Callable[[Scope], T], text: str, scope: Scope) -> T:
+def steadily[T](work: Callable[[Scope], T], text: str, scope: Scope) -> T:
     """What `work` makes of the expression `text`. Raises Unknown."""
     if not (doubt := _DOUBT.get()):
         return work(scope)

@@ -75,7 +75,7 @@ def equal(one: Any, other: Any) -> bool:
 
 def _same(one: Any, other: Any) -> bool:
     if isinstance(one, list) and isinstance(other, list):
-        return len(one) == len(other) and all(map(_same, one, other))
+        return len(one) == len(other) and all(map(_same, one, other, strict=True))
     if isinstance(one, dict) and isinstance(other, dict):
         return one.keys() == other.keys() and all(_same(held, other[key]) for key, held in one.items())
     if (isinstance(one, Quantity) or isinstance(other, Quantity)) and is_measure(one) and is_measure(other):

@@ -62,7 +62,7 @@ def from_json(value: Any) -> Any:
     for _, start in zip(range(50), re.finditer(r"[{\[]", value), strict=False):
         try:
             return representable(json.JSONDecoder().raw_decode(value, start.start())[0])
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             continue
     raise ValueError("there is no JSON in the text")
 

@@ -2,9 +2,8 @@
 
 import re
 from functools import lru_cache
-from typing import Any, TypeVar
+from typing import Any
 
-T = TypeVar("T")
 CUT_OFF = "the listing is not whole"
 
 _ERROR_KEYS = frozenset(["error", "Error", "isError", "is_error"])
@@ -23,7 +22,7 @@ _CUT_ENDING = re.compile(r"(?i)(?:[\[(<]|\.\.\.|…) ?(?:output )?truncated[^\n\
 _MARK_LENGTH = 160
 
 
-class Partial(list[T]):
+class Partial[T](list[T]):
     """Some members of a list. There may be others."""
 
 
@@ -81,6 +80,6 @@ def no_field(name: str, output: Any) -> ValueError:
     return (ValueError if is_cut_off(output) else Absent)(f"there is no field {name!r}")
 
 
-def listing(members: list[T], source: Any) -> list[T]:
+def listing[T](members: list[T], source: Any) -> list[T]:
     """What was drawn from a source is as whole as the source."""
     return Partial(members) if is_cut_off(source) else members

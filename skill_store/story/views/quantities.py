@@ -86,7 +86,7 @@ class Quantity:
     def factor(self) -> float:
         return UNITS[self.unit].factor
 
-    def times(self, scale: float) -> "Quantity":
+    def times(self, scale: float) -> Quantity:
         return replace(self, amount=self.amount * scale, base=self.base * scale)
 
 
