@@ -6,6 +6,8 @@ healthy probe, and nothing new in the latest events.
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
+from functools import reduce
+from operator import and_
 
 from evolve.generalize.survey import Read
 from evolve.induce import scoring
@@ -37,14 +39,7 @@ class Probe:
 
     @property
     def well(self) -> Mask:
-        return mask_of(()) if not self.healthy else _all_hold(self.healthy)
-
-
-def _all_hold(readings: Collection[Evidence]) -> Mask:
-    mask = -1
-    for reading in readings:
-        mask &= reading.holds
-    return mask
+        return reduce(and_, (reading.holds for reading in self.healthy))
 
 
 def find_probe(index: Index, teaching: Collection[Lesson]) -> Probe | None:
@@ -113,13 +108,9 @@ def _quiet(study: Study, read: Read, signs: Collection[Rule], masker: Masker) ->
     causes: dict[str, set[str]] = {}
     texts: dict[str, str] = {}
     for bit, value in index.logs[read].recent.values.items():
-        for line in (
-            lines_of(value)
-            if study.teaching >> bit & 1 and isinstance(value, str)
-            else _messages(value)
-            if study.teaching >> bit & 1
-            else ()
-        ):
+        if not study.teaching >> bit & 1:
+            continue
+        for line in lines_of(value) if isinstance(value, str) else _messages(value):
             causes.setdefault(wording := masker(line)[0], set()).update(layout.examples[bit].lesson.causes)
             texts[wording] = line
     telling = [ground.evidence.words for rule in signs for ground in rule.grounds if read in ground.evidence.reads]
