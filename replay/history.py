@@ -31,14 +31,22 @@ class Selection:
     """Changes whenever anything stored about these cases does."""
 
 
+def _labelled_span(workspace: Workspace) -> list[datetime | None]:
+    """The first and the last, with those after the window too."""
+    (span,) = workspace.store.query(
+        """SELECT min(greatest(time, labelled_at)) AS first, max(greatest(time, labelled_at)) AS last
+           FROM cases WHERE cause IS NOT NULL"""
+    )
+    return [moment and moment.replace(tzinfo=UTC) for moment in span.values()]
+
+
 def select(workspace: Workspace, window: Window) -> Selection:
     rows = workspace.store.query(
         """WITH labelled AS (
                SELECT id, cause, greatest(time, labelled_at) AS latest, latest >= $1::TIMESTAMP AS recent FROM cases
                WHERE cause IS NOT NULL),
            chosen AS (
-               SELECT *, min(latest) OVER () AS first,
-                      row_number() OVER (PARTITION BY cause, recent ORDER BY latest DESC, id) AS place
+               SELECT *, row_number() OVER (PARTITION BY cause, recent ORDER BY latest DESC, id) AS place
                FROM labelled QUALIFY recent OR place <= $2),
            stored AS (
                SELECT case_id AS id, sum(part)::TEXT AS state FROM (
@@ -46,7 +54,7 @@ def select(workspace: Workspace, window: Window) -> Selection:
                    UNION ALL SELECT tenant, case_id, hash(head, status) FROM store.runs
                    UNION ALL SELECT tenant, case_id, calls FROM store.recorded)
                WHERE tenant = $3 AND case_id IN (SELECT id FROM chosen) GROUP BY ALL)
-           SELECT id, cause, latest, recent, first, place, state FROM chosen LEFT JOIN stored USING (id)
+           SELECT id, cause, latest, recent, place, state FROM chosen LEFT JOIN stored USING (id)
            ORDER BY latest DESC, id""",
         *(stamp(window.start), OLDER_PER_CAUSE, workspace.tenant),
         as_of=window.end,
@@ -56,11 +64,10 @@ def select(workspace: Workspace, window: Window) -> Selection:
         row["id"]
         for row in sorted((row for row in rows if not row["recent"]), key=lambda row: row["place"])[:MAX_OLDER]
     }
-    first, last = (rows[0][name].replace(tzinfo=UTC) if rows else None for name in ("first", "latest"))
     return Selection(
         recent,
         [row["id"] for row in rows if row["id"] in kept],
-        None if recent else window.empty(first, last),
+        None if recent else window.empty(*_labelled_span(workspace)),
         digest([(row["id"], row["cause"], row["recent"], row["state"]) for row in rows]),
     )
 

@@ -213,6 +213,7 @@ def test_the_windows_edges_hold_across_time_zones(cli, workspace, monkeypatch, z
 def test_an_empty_window_says_which_dates_the_cases_cover(cli, workspace):
     store(workspace, [host_case(n, "full", "disk_full", days_ago=n + 1) for n in range(3)])
     assert "2026-02-26 to 2026-02-28: try --as-of 2026-03-01" in cli("evolve").stdout
+    assert "2026-02-26 to 2026-02-28" in cli("evolve", "--as-of", "2026-01-01").stdout
     assert "--as-of" in cli("replay", status=1).stderr
     assert select(workspace, Window(parse_time("2026-03-01") + timedelta(days=1), 7)).empty is None
 
