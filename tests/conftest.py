@@ -1,18 +1,37 @@
+import gc
 import os
 import shutil
 import subprocess
-import sys
 from contextlib import ExitStack
 
 import httpx
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 
+from skill_store.concurrency.workers import spare_the_collector
 from skill_store.workspace import Workspace
-from tests.support import END, ScriptedServer, skillway
+from tests.support import END, ScriptedServer, skillway, warm_sandbox
+from tests.warm import python, serving
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=80, database=None)
 settings.load_profile("quick")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--cold", action="store_true", help="Start every process afresh, with nothing imported.")
+
+
+def pytest_configure(config):
+    spare_the_collector()
+    if not config.getoption("cold") and not hasattr(config, "workerinput"):
+        stack = ExitStack()
+        stack.enter_context(serving())
+        config.add_cleanup(stack.close)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # the modules stay to the end
 
 
 @pytest.fixture(autouse=True)
@@ -30,19 +49,40 @@ def workspace(home):
 
 
 @pytest.fixture(scope="session")
-def _learned_shop(tmp_path_factory):
+def built_once(tmp_path_factory, worker_id):
+    """`built_once(name, build)` gives a folder that `build(folder)` made, once for all of xdist's workers."""
+    root = tmp_path_factory.getbasetemp()
+    root = root if worker_id == "master" else root.parent
+
+    def built(name, build):
+        folder, done = root / f"{name}.built", root / f"{name}.done"
+        with FileLock(root / f"{name}.lock"):
+            if not done.exists():
+                shutil.rmtree(folder, ignore_errors=True)
+                build(folder)
+                done.touch()
+        return folder
+
+    return built
+
+
+def learn_the_shop(home):
     from evolve.job import evolve
     from skill_store.importers.importing import store_cases
     from skillway.sandbox.history import history
     from skillway.setup import add_sandbox, with_defaults
 
-    home = tmp_path_factory.mktemp("shop") / "home"
     add_sandbox(with_defaults(Workspace(home, "default", create=True)), with_history=False)
     workspace = Workspace(home, "default")
     store_cases(workspace, ((case.id, case) for case in history(END)))
     evolve(workspace, END)
     workspace.state.scrub()
-    return home
+    warm_sandbox(workspace)
+
+
+@pytest.fixture(scope="session")
+def _learned_shop(built_once):
+    return built_once("shop", learn_the_shop)
 
 
 @pytest.fixture
@@ -71,7 +111,7 @@ def site():
         def start():
             process = stack.enter_context(
                 subprocess.Popen(
-                    [sys.executable, "-m", "skillway", "serve", "--port", "0"], stdout=subprocess.PIPE, text=True
+                    [python(), "-m", "skillway", "serve", "--port", "0"], stdout=subprocess.PIPE, text=True
                 )
             )
             stack.callback(process.kill)

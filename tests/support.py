@@ -19,6 +19,8 @@ from skill_store.importers.importing import store_cases
 from skill_store.story.skill import parse_skill
 from skill_store.tools.actions import Action, Actions, register
 from skill_store.workspace import Workspace
+from skillway.setup import SANDBOX_MCP
+from tests.warm import python
 
 END = datetime(2026, 3, 1, tzinfo=UTC)
 AS_OF = "2026-03-01T00:00:00Z"
@@ -27,16 +29,23 @@ SHARED = ROOT.parent / "shared" / "data"
 needs_shared = pytest.mark.skipif(not SHARED.exists(), reason="the public data in ../shared/data is absent")
 
 
-def skillway(*args, status=0, stdin=None, cwd=None):
-    done = subprocess.run(
-        [sys.executable, "-m", "skillway", *map(str, args)], capture_output=True, text=True, input=stdin or "", cwd=cwd
-    )
+def skillway(*args, status=0, stdin=None, cwd=None, cold=False):
+    command = [sys.executable if cold else python(), "-m", "skillway", *map(str, args)]
+    done = subprocess.run(command, capture_output=True, text=True, input=stdin or "", cwd=cwd)
     assert "Traceback" not in done.stderr, done.stderr
     assert done.returncode == status, done.stdout + done.stderr
     if "--json" in args and done.stdout:
         done.lines = [json.loads(line) for line in done.stdout.splitlines()]
         done.json = done.lines[0]
     return done
+
+
+def warm_sandbox(workspace):
+    """Have the workspace start the sandbox's MCP server with the warm `python`."""
+    path = workspace.home / SANDBOX_MCP
+    config = json.loads(path.read_text())
+    config["mcpServers"]["sandbox"]["command"] = python()
+    path.write_text(json.dumps(config))
 
 
 def configure(workspace, **sections):

@@ -32,6 +32,7 @@ from tests.support import (
     store,
     wait_for_port,
 )
+from tests.warm import python
 
 TOOL_SERVER = Path(__file__).with_name("tool_server.py")
 READS = ["look", "mirror", "login", "account", "broken", "slow", "die", "huge", "orders"]
@@ -47,9 +48,7 @@ def made(tmp_path):
 
 @pytest.fixture
 def desk(workspace, server, tmp_path, made):
-    config = {
-        "mcpServers": {"tools": {"command": sys.executable, "args": [str(TOOL_SERVER), str(tmp_path / "calls.jsonl")]}}
-    }
+    config = {"mcpServers": {"tools": {"command": python(), "args": [str(TOOL_SERVER), str(tmp_path / "calls.jsonl")]}}}
     (workspace.home / "mcp.json").write_text(json.dumps(config))
     register(workspace.actions_file, [*(Action(tool=name, effect="read") for name in READS), Action(tool="wipe")])
     return configure(workspace, model=server.model, tools={"mcp": "mcp.json"}, alerts={"webhook": f"{server.url}/hook"})
@@ -340,7 +339,7 @@ def test_a_killed_run_leaves_its_steps(desk, server):
 
 def test_the_sandbox_over_streamable_http(cli, shop, tmp_path):
     port = free_port()
-    with subprocess.Popen([sys.executable, "-m", "skillway.sandbox", "--port", str(port)]) as sandbox:
+    with subprocess.Popen([python(), "-m", "skillway.sandbox", "--port", str(port)]) as sandbox:
         try:
             wait_for_port(port)
             (config := tmp_path / "mcp.json").write_text(
@@ -369,7 +368,7 @@ def test_init_tools_add_and_doctor(cli, server, home, tmp_path):
     assert "skillway init" in cli("doctor", status=1).stdout
     cli("init")
     (config := tmp_path / "mcp.json").write_text(
-        json.dumps({"mcpServers": {"shop": {"command": sys.executable, "args": ["-m", "skillway.sandbox"]}}})
+        json.dumps({"mcpServers": {"shop": {"command": python(), "args": ["-m", "skillway.sandbox"]}}})
     )
     cli("tools", "add", "--mcp", config, "--read", "get_item")
     effects = {each["tool"]: each["effect"] for each in cli("tools", "list", "--json").json}

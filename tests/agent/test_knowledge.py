@@ -1,6 +1,5 @@
 import json
 import os
-import sys
 
 import pytest
 from openpyxl import Workbook
@@ -16,6 +15,7 @@ from skill_store.text.sheets import read_sheets
 from skill_store.tools.calls import Context
 from skillway.resources import DATA
 from tests.support import SHARED, bytes_under, calls, concludes, configure, hands_over, needs_shared
+from tests.warm import python
 
 RELAY = DATA / "messaging-sdk"
 MODEL = "local/Xenova/all-MiniLM-L6-v2"
@@ -128,7 +128,7 @@ def test_a_source_can_be_an_mcp_tool(cli, workspace, tmp_path):
         "    return [{'title': 'Kites', 'text': 'Kites need wind.'}]\ns.run()"
     )
     (workspace.home / "mcp.json").write_text(
-        json.dumps({"mcpServers": {"wiki": {"command": sys.executable, "args": ["-c", program]}}})
+        json.dumps({"mcpServers": {"wiki": {"command": python(), "args": ["-c", program]}}})
     )
     configure(workspace, tools={"mcp": "mcp.json"})
     workspace.references.mkdir()

@@ -2,7 +2,6 @@
 
 import json
 import lzma
-import sys
 import tarfile
 from collections import Counter
 
@@ -13,6 +12,7 @@ from agent.toolbox import Connection
 from bench import cloud_opsbench
 from skill_store.workspace import Workspace
 from tests.support import AS_OF, ROOT, SHARED, needs_shared, write_lines
+from tests.warm import python
 
 K8S = SHARED / "k8s"
 pytestmark = needs_shared
@@ -53,9 +53,7 @@ def test_one_night_diagnoses_held_out_incidents_the_same_in_replay_and_live(cli,
     (tmp_path / "served.json").write_text(json.dumps(served))
     for form in ("structured", "text"):
         args = [str(ROOT / "tests/agent/tool_server.py"), str(tmp_path / "log"), str(tmp_path / "served.json"), form]
-        (tmp_path / "mcp.json").write_text(
-            json.dumps({"mcpServers": {"k8s": {"command": sys.executable, "args": args}}})
-        )
+        (tmp_path / "mcp.json").write_text(json.dumps({"mcpServers": {"k8s": {"command": python(), "args": args}}}))
         with Agent(Workspace(), Connection(str(tmp_path / "mcp.json"))) as agent:
             live = [agent.ask(case["question"], case["inputs"], user=case["id"]).conclusion for case in held_out]
         assert live == [row["conclusion"] for row in rows]

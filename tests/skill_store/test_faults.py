@@ -25,6 +25,7 @@ from skill_store.workspace import Workspace
 from skillway.sandbox.history import history, question
 from skillway.sandbox.tools import READS
 from tests.support import AS_OF, END, HOST_STORY, bytes_under, call, configure, hosts, skill_text, store, write_lines
+from tests.warm import python
 
 FIXTURES = Path(__file__).parent.parent / "fixtures"
 
@@ -62,7 +63,7 @@ def test_a_drain_and_a_merge_killed_at_each_write_in_turn_happen_whole_or_not_at
     with Skillway().record("q", case="logged") as run:
         run.step("look", {}, 1)
     (path := tmp_path / "SKILL.md").write_text(skill_text(HOST_STORY) + "An edit.")
-    before, command = catalog(), [sys.executable, "-c", KILLED_AT_A_WRITE, "gate", path, "--merge", "--as-of", AS_OF]
+    before, command = catalog(), [python(), "-c", KILLED_AT_A_WRITE, "gate", path, "--merge", "--as-of", AS_OF]
     for write in (0, *range(20)):  # the first is the inbox's, after DuckDB has the trace; then the merge's follow
         if (status := subprocess.run([*command, str(write)], capture_output=True).returncode) == 0:
             break

@@ -11,7 +11,7 @@ EXAMPLE = DATA / "sandbox" / "repeated-item"
 
 
 def test_the_demo_shows_a_sign_a_check_and_a_false_alarm_in_a_workspace_of_its_own(cli, home, tmp_path):
-    shown = cli("demo", "--keep", tmp_path / "demo").stdout
+    shown = cli("demo", "--keep", tmp_path / "demo", cold=True).stdout
     start, night, pruning, confirmed, ruled_out, false_alarm = re.split(r"\n\n[2-6]\. ", shown)
     assert "synthetic" in start
     assert "Merged diagnose-service" in night

@@ -2,7 +2,6 @@
 
 import json
 import os
-import sys
 
 import anyio
 import pytest
@@ -15,12 +14,13 @@ from evolve.job import evolve
 from skill_store.live.approvals import Approvals
 from skillway.sandbox.history import question
 from tests.support import END, ROOT, STATES, bytes_under, host_case, hosts, store
+from tests.warm import python
 
 
 def hosting(session, *args):
     async def main():
         server = StdioServerParameters(
-            command=sys.executable, args=["-m", "skillway", "mcp", *map(str, args)], env=dict(os.environ)
+            command=python(), args=["-m", "skillway", "mcp", *map(str, args)], env=dict(os.environ)
         )
         async with Client(server, extensions=[SkillsClientExtension()]) as client:
 
@@ -34,7 +34,7 @@ def hosting(session, *args):
 
 def front(tmp_path, *args):
     (path := tmp_path / "theirs.json").write_text(
-        json.dumps({"mcpServers": {"theirs": {"command": sys.executable, "args": list(map(str, args))}}})
+        json.dumps({"mcpServers": {"theirs": {"command": python(), "args": list(map(str, args))}}})
     )
     return path
 
