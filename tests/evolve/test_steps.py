@@ -163,7 +163,7 @@ def gated(workspace, cases):
     merging = merger(workspace, cases := recordings(cases))
     turns = split(cases, WEEK)
     symptom = symptom_of(cases)
-    (written,) = learn(("diagnose-host", symptom, {case.id: turn for case, turn in turns.turn_of.items()}))
+    (written,) = learn(("diagnose-host", symptom, {case.id: turn for case, turn in turns.turn_of.items()})).drafts
     return merging, (*merging.gate(written, symptom, turns), turns)
 
 
