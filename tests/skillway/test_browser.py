@@ -2,6 +2,8 @@
 
 import os
 import shutil
+import time
+from functools import cache
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -22,26 +24,35 @@ QUIET = [
     "--disable-quic",
     "--no-first-run",
 ]
+expect.set_options(timeout=30_000)  # as long as a click waits: a busy machine is not a failure
 
 
-@pytest.fixture
-def browse(site):
+@pytest.fixture(scope="module")
+def browser():
     if not (chromium := shutil.which("chromium")):
         assert not os.environ.get("CI")
         pytest.skip("Chromium is not installed")
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=QUIET)
-        client, trouble = site(), []
+        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
 
-        def open_page():
-            page = browser.new_page()
-            page.on("request", lambda request: request.url.startswith(client.base) or trouble.append(request.url))
-            page.on("pageerror", trouble.append)
-            page.goto(client.address)
-            return page
 
-        yield open_page
-        assert trouble == []
+@pytest.fixture
+def browse(browser, site):
+    """Opens a page with cookies of its own. The first starts the site."""
+    served, pages, trouble = cache(site), [], []
+
+    def open_page():
+        client, page = served(), browser.new_page()
+        pages.append(page)
+        page.on("request", lambda request: request.url.startswith(client.base) or trouble.append(request.url))
+        page.on("pageerror", trouble.append)
+        page.goto(client.address)
+        return page
+
+    yield open_page
+    for page in pages:
+        page.close()
+    assert trouble == []
 
 
 def test_a_reviewer_approves_a_draft_and_a_second_gets_a_conflict(workspace, browse):
@@ -158,3 +169,19 @@ def test_a_reviewer_renames_and_confirms_causes_in_bulk(workspace, browse):
     expect(page.get_by_text("2 cases")).to_be_visible()
     truths = [workspace.store.case(name).truth for name in said]
     assert truths == [{"cause": "out_of_memory"}, None, {"cause": "out_of_memory"}]
+
+
+def test_the_overview_does_not_reload_over_a_link_that_is_being_followed(shop, browse):
+    with shop.store.lock():  # the figures wait for it, and so does the list of cases
+        page = browse()
+        expect(page.get_by_text("Working out the figures")).to_be_visible()
+        page.get_by_role("link", name="Cases", exact=True).click(no_wait_after=True)
+        time.sleep(1)  # past the moment of the reload
+    expect(page.locator("h1")).to_have_text("Cases")
+
+
+def test_the_overview_reloads_until_its_figures_are_there(shop, browse):
+    with shop.store.lock():
+        page = browse()
+        expect(page.get_by_text("Working out the figures")).to_be_visible()
+    expect(page.get_by_text("Highway's share").first).to_be_visible()

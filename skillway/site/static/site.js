@@ -16,4 +16,9 @@ document.addEventListener("keydown", (event) => {
   target.matches("input") ? target.focus() : target.click();
 });
 
-if (document.querySelector("[data-reload]")) setTimeout(() => location.reload(), 700);
+// A page that waits for its figures reloads, but not while a link is being followed: that would cancel the link.
+if (document.querySelector("[data-reload]")) {
+  let reloading;
+  addEventListener("pageshow", () => (reloading = setTimeout(() => location.reload(), 700)));
+  addEventListener("beforeunload", () => clearTimeout(reloading));
+}
