@@ -4,6 +4,9 @@ from dataclasses import asdict
 from typing import Any, Self
 
 from agent.atv import Atv
+from agent.chat.judge import source_of
+from agent.chat.wording import phrase
+from agent.fixes import asks_for_fix, section_on
 from agent.knowledge.library import Library
 from agent.memory import DEFAULT_AGENT, Memory
 from agent.model import Model
@@ -11,6 +14,7 @@ from agent.toolbox import Connected, Connection
 from skill_store.live.approvals import Approvals
 from skill_store.live.responder import Responder
 from skill_store.live.result import Result
+from skill_store.live.run import HIGHWAY, LiveRun
 from skill_store.workspace import Workspace
 
 CALLER_MAKES_IT = "caller"
@@ -44,7 +48,22 @@ class Agent:
         user: str | None = None,
         role: str | None = None,
     ) -> Result:
-        return self.responder.ask(self.responder.open(question, inputs, self.tools, case, user, role))
+        live = self.responder.open(question, inputs, self.tools, case, user, role)
+        if not self.model and asks_for_fix(question) and any(run.skill for run in live.trace.case.runs):
+            return self.responder.attend(live, lambda: self._how_to_fix(live))
+        return self.responder.ask(live)
+
+    def _how_to_fix(self, live: LiveRun) -> Result:
+        """For a case that Highway has answered. It goes over its earlier reads, and makes none again."""
+        said = []
+        for finding in self.responder.highway(live).findings:
+            cause = finding.conclusion["cause"]
+            said += [phrase("en", "remedy", finding.remedy)] if finding.remedy else []
+            if section := section_on(live, HIGHWAY, cause, finding.evidence):
+                said.append(phrase("en", "fix", source_of(section), section["text"]))
+            elif not finding.remedy:
+                said.append(phrase("en", "no fix", cause))
+        return Result("handover", answer="\n".join(["the fix is for a person to make.", *said]).strip())
 
 
 def decide(

@@ -11,17 +11,19 @@ from replay.recorded import Recording
 from skill_store.api import Skillway
 from skill_store.errors import SkillwayError
 from skill_store.importers.importing import store_cases
+from skill_store.text.files import read_text, write_text
 from skill_store.text.times import now
 from skill_store.tools.actions import register
 from skill_store.tools.calls import Call
 from skill_store.workspace import Workspace
 from skillway.render.reports import night_lines
 from skillway.render.results import result_lines
-from skillway.sandbox import on_call
+from skillway.sandbox import live, on_call
 from skillway.sandbox.services import Service
-from skillway.setup import with_defaults
+from skillway.setup import settings_template, with_defaults
 
 PAST_CASE = "INC-104"
+TOOLS = "demo_tools.py"
 
 
 def _new_cases() -> list[tuple[str, str, Service]]:
@@ -70,6 +72,8 @@ def run_demo(home: Path | None, say: Callable[[str], None]) -> None:
         raise SkillwayError(f"{home} is not empty. Give --keep a new folder.")
     home = home or Path(tempfile.mkdtemp(prefix="skillway-demo-"))
     workspace = with_defaults(Workspace(home, "default", create=True))
+    write_text(home / TOOLS, read_text(Path(live.__file__)))
+    write_text(workspace.settings_file, settings_template().replace("# python: []", f"python: [{TOOLS}]"))
     register(workspace.actions_file, Service("any", now(), 0).actions())
     store_cases(workspace, ((case.id, case) for case in on_call.history(now())))
     say("Skillway demo. The team, its services and its history are all synthetic, and no model is used.")
@@ -94,6 +98,8 @@ def run_demo(home: Path | None, say: Callable[[str], None]) -> None:
     say("\nLook around:")
     say(f"   {there} skills show {report.merged[0]}")
     say(f"   {there} replay {PAST_CASE}")
+    say(f"   {there} explain disk_full")
+    say(f'   {there} ask "billing is throwing 500s"    # or chat')
     say(f"   {there} serve")
     say("\nDo the same with your own cases, one JSON object a line (`cases export` shows the form):")
     say("   skillway import --tools tools.json cases.jsonl")

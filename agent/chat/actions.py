@@ -14,6 +14,7 @@ from skill_store.cases.model import Step
 from skill_store.story.views import leaves, lines
 from skill_store.text.words import ALARM
 from skill_store.tools.actions import Action
+from skill_store.tools.drafting import NO_GUIDANCE
 
 MAX_FINDINGS = 3
 _FINE = re.compile(r'(?i): (false|null|none|0|""|\[\])$')
@@ -34,7 +35,7 @@ def candidates(ticket: Ticket, actions: Iterable[Action], feature: Term | None) 
     granted = {fields["tool"] for fields in ticket.discovered}
 
     def fit(action: Action) -> float:
-        described = f"{action.tool} {action.guidance}"
+        described = f"{action.tool} {action.guidance.removeprefix(NO_GUIDANCE)}"
         asked_for = 10 * len(shared_words(ticket.direction or "", described)) + 100 * (action.tool in granted)
         if action.layer == "source":
             return asked_for + (

@@ -4,25 +4,40 @@
 each reply, so a caller that stops reading, because the engineer has spoken, stops the work at once.
 """
 
+import re
 from collections.abc import Iterator
 
 from agent.agent import Agent
 from agent.chat.actions import lacking
 from agent.chat.intake import Intake, given_inputs, intent_named, statements
 from agent.chat.panel import panel
+from agent.chat.replies import AGREES, DOES_NOT_KNOW, GO_ON, NO, STOP, YES
 from agent.chat.session import Session
 from agent.chat.ticket import Ticket
-from agent.chat.wording import GO_ON, NO, STOP, YES
 from agent.chat.work import Work, shown
+from agent.fixes import asks_for_fix
 from agent.prompt import cause_name, known_causes
 from skill_store.errors import SkillwayError
 from skill_store.live.alerts import raise_alert
 from skill_store.live.responder import MAX_QUESTION
 from skill_store.live.run import NeedsApproval
+from skill_store.story.replies import named_in_reply
 from skill_store.text.files import write_text
+from skill_store.text.reports import reports_problem
 from skill_store.tools.actions import Action, Actions, register
+from skill_store.tools.commands import COMMAND_NAMES
 from skill_store.tools.guard import LimitReached
+from skill_store.tools.sql import is_sql
 from skill_store.workspace import current_user
+
+_QUOTED = re.compile(r"""(?s)(["`])(.+)\1""")
+
+
+def _agrees(text: str) -> bool:
+    """It may go on to ask for the fix, as in "yes, how do I fix it?"."""
+    first, *rest = re.split(r"[,.!，。！]", text, maxsplit=1)
+    asks_after = bool(rest) and asks_for_fix(rest[0]) and not re.fullmatch(r"(?i)ok(ay)?|right|好的?", first)
+    return bool(AGREES.fullmatch(first if asks_after else text))
 
 
 class Conversation:
@@ -99,17 +114,36 @@ class Conversation:
             ticket.waiting, ticket.pending = "direction" if ticket.description else "description", None
             if not (text := stop["rest"]):
                 return self._say("stopped")
-        if ticket.waiting == "confirmation" and YES.fullmatch(text):
-            return self._close(stated=False)
+        if ticket.waiting == "confirmation" and _agrees(text):
+            fix = "" if ticket.told_fix or not ticket.conclusion else self._work.how_to_fix(asks_for_fix(text))
+            return f"{fix}\n{self._close(stated=False)}".strip()
+        if DOES_NOT_KNOW.fullmatch(text) and ticket.waiting in ("subject", "inputs"):
+            return self._work.declined()
+        if DOES_NOT_KNOW.fullmatch(text) and ticket.waiting == "confirmation":
+            return self._say("left unconfirmed")
+        if aside := self._aside(text):
+            return f"{aside}\n{self._work.question()}".strip()
         if ticket.waiting == "offer" and YES.fullmatch(text):
             return self._work.accept_offer()
-        if ticket.waiting in ("confirmation", "offer", "inputs") and (no := NO.fullmatch(text)):
+        if ticket.waiting in ("confirmation", "offer", "inputs", "subject") and (no := NO.fullmatch(text)):
             said = self._work.declined()
             return self._take_in(no["rest"]) if no["rest"] else said
         if ticket.waiting == "direction" and GO_ON.fullmatch(text):
             ticket.waiting = None
             return None
         return self._take_in(text)
+
+    def _aside(self, text: str) -> str | None:
+        """The answer to a question that is asked in the middle of the work, if it is one."""
+        ticket = self.ticket
+        if ticket.intent in (None, "consult") or not self._session.live or statements(text)[0] or NO.fullmatch(text):
+            return None
+        if ticket.waiting is None or given_inputs(text, self._work.actions()):
+            return None
+        if asks_for_fix(text):
+            return self._work.how_to_fix()
+        is_question = text.endswith(("?", "？")) and not reports_problem(text)
+        return self._work.aside(text) if is_question or self._intake.intent_of(text) == "consult" else None
 
     def _take_in(self, text: str) -> str | None:
         ticket, session = self.ticket, self._session
@@ -133,9 +167,12 @@ class Conversation:
             return self._say("ask description")
         if not session.live:
             session.open(ticket).trace.add(session.user, user=text)
+        known, asked_intent = dict(ticket.inputs), ticket.waiting == "intent"
         supplied = self._inputs(rest, first)
         if first:
             self._work.understand()
+        elif supplied and ticket.conclusion and ticket.inputs != known:  # it was found for something else
+            ticket.drop_proposal()
         elif rest and not supplied:
             self._work.redirect(rest)
         elif (
@@ -144,7 +181,11 @@ class Conversation:
         ):
             ticket.oriented = False
         elif ticket.waiting in ("confirmation", "offer", "more"):
-            return self._say("noted")
+            return f"{self._say('noted')} {self._work.question()}".strip()
+        if asked_intent and not ticket.intent:  # the menu is shown once
+            ticket.intent = "troubleshoot"
+        if ticket.waiting == "subject":
+            ticket.pending = None
         if not ticket.intent:
             ticket.waiting = "intent"
             return self._say("ask intent")
@@ -155,24 +196,42 @@ class Conversation:
         """Whether the message only supplied what was asked for, or corrected an input."""
         ticket, actions = self.ticket, self._work.actions()
         given = given_inputs(text, actions)
-        wanted = (
-            next((lacking(a, args) for a, args in self._work.candidates() if a.tool == ticket.pending), [])
-            if ticket.waiting == "inputs"
-            else []
-        )
-        if not given and len(wanted) == 1 and wanted[0].isidentifier() and text.isascii() and len(text.split()) == 1:
-            given = {wanted[0]: text}
+        wanted = self._wanted()
+        plain = {} if first else self._plain_reply(text, wanted)
+        given = plain if plain and (not given or given.keys() == plain.keys()) else given
         changed = {name for name, value in given.items() if ticket.inputs.get(name, value) != value}
+        if any(map(self._work.known, changed)):  # what was seen was of another subject
+            ticket.found, ticket.ruled_out, ticket.looked_for = [], [], []
         ticket.tried = [
             tool
             for tool in ticket.tried
             if not any(action.tool == tool and changed & action.inputs.keys() for action in actions)
         ]
         ticket.inputs |= given
-        still = next((lacking(a, args) for a, args in self._work.candidates() if a.tool == ticket.pending), [])
-        return not first and (
-            len(still) < len(wanted) or (bool(given) and len(text.split()) <= 4 * len(given) and text.isascii())
-        )
+        is_brief = bool(given) and len(text.split()) <= 4 * len(given) and text.isascii()
+        return not first and (bool(plain) or len(self._wanted()) < len(wanted) or is_brief)
+
+    def _wanted(self) -> list[str]:
+        """The inputs that were asked for, and are still lacking."""
+        ticket = self.ticket
+        if ticket.waiting == "subject":
+            return [str(ticket.pending)] * (ticket.pending not in ticket.inputs)
+        own = (lacking(action, args) for action, args in self._work.candidates() if action.tool == ticket.pending)
+        return next(own, []) if ticket.waiting == "inputs" else []
+
+    def _plain_reply(self, text: str, wanted: list[str]) -> dict[str, str]:
+        """What a reply that only names something is the value of: a subject that it is known as, or what was asked."""
+        for name in (*wanted, *self.ticket.asked, *self.ticket.inputs):
+            known = self._work.known(name)
+            if (value := named_in_reply(text, name, known)) and value in known:
+                return {name: value}
+        # A name is likelier to be a subject than a query.
+        for name in sorted(filter(str.isidentifier, wanted), key=COMMAND_NAMES.__contains__):
+            if value := named_in_reply(text, name, self._work.known(name)):
+                return {name: value}
+            if name in COMMAND_NAMES and ((quoted := _QUOTED.fullmatch(text)) or is_sql(text)):
+                return {name: quoted[2] if quoted else text}
+        return {}
 
     def _close(self, stated: bool) -> str:
         ticket = self.ticket

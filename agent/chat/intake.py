@@ -49,6 +49,13 @@ _CODE = re.compile(
 _ID = re.compile(r"(?<![\w./-])(?=[\w-]*\d)[A-Za-z][\w-]{3,}(?![\w.(]\w)|(?<![\w.:-])\d{6,}\b", re.ASCII)
 _VALUE = r"""(?:"([^"]+)"|([A-Za-z0-9_](?:[A-Za-z0-9_.@:+-]*[A-Za-z0-9_])?))"""
 _ENDING = re.compile(r"^[\w.]*(Error|Exception)\b")
+_ORDINALS = (("first", "一"), ("second", "二"), ("third", "三"), ("fourth", "last", "四"))
+_AROUND_A_CHOICE = re.compile(
+    r"\b(?:the|one|option|number|it|this|please|just|to|i want|i need|let['’]?s)\b|ing\b|[\W第个项选吧]"
+)
+_WHAT_IS_WRONG = re.compile(
+    r"(?i)\bwhat(?:['’]?s| is| are)(?= (?:wrong|going on|happening|causing|up with|the matter))"
+)
 
 
 def error_codes(text: str) -> list[str]:
@@ -73,8 +80,13 @@ def statements(text: str) -> tuple[dict[str, str], str]:
 
 
 def intent_named(text: str) -> Intent | None:
-    said = text.strip(" .。").lower()
-    return next((intent for n, intent in enumerate(INTENTS, 1) if said in (str(n), *spellings(intent))), None)
+    """A choice from the menu: `1`, `the first one`, `troubleshoot it`, `取证`."""
+    said = _AROUND_A_CHOICE.sub("", text.lower())
+    for number, (intent, ordinals) in enumerate(zip(INTENTS, _ORDINALS, strict=True), 1):
+        names = {name for spelling in spellings(intent) for name in (spelling.replace(" ", ""), *spelling.split())}
+        if any(said in (name, f"{number}{name}") for name in (*names, *ordinals)) or said == str(number):
+            return intent
+    return None
 
 
 def _best(terms: Iterable[Term], text: str) -> Term | None:
@@ -87,6 +99,7 @@ class Intake:
 
     def intent_of(self, text: str) -> Intent | None:
         """The intent with the most matching text. A symptom is mentioned whatever is wanted, so it counts little."""
+        text = _WHAT_IS_WRONG.sub("why", text)
         scores = {
             intent: sum(len(signal.encode()) for signal in signals if says(text.casefold(), signal))
             / (8 if intent == "troubleshoot" else 1)

@@ -94,13 +94,14 @@ class Judge:
         causes = {
             case["conclusion"]["cause"]: case["case"]
             for case in reversed(search["cases"])
-            if isinstance(case["conclusion"], dict)
+            if isinstance(case["conclusion"], dict) and not ticket.looked_for  # evidence has had its say on those
         }
         # A table's row is a hypothesis only if the ticket names its code; a term's meaning is none.
         telling = (
             passage
             for passage in search["passages"]
             if passage["kind"] != "term" and (passage["kind"] != "table" or "graph" in passage["by"])
+            if not (passage["kind"] == "finding" and any(cause in passage["text"] for cause in ticket.looked_for))
         )
         passages = sorted(telling, key=lambda passage: (passage["kind"] != "table", -passage["score"]))
         read = (f"{gist(passage['text'])} [{source_of(passage)}]" for passage in passages if passage["score"] >= 0.5)

@@ -20,7 +20,7 @@ def understanding(ticket: Ticket) -> str:
     if ticket.understanding:
         return ticket.understanding
     parts = (
-        ("likely", ticket.hypotheses[:1]),
+        ("to test", [] if ticket.conclusion else ticket.hypotheses[:1]),
         ("so far", ticket.found[-SHOWN:]),
         ("excluded", ticket.ruled_out[-SHOWN:]),
     )

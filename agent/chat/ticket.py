@@ -7,7 +7,17 @@ from pydantic import BaseModel
 from agent.references import Intent
 
 Waiting = Literal[
-    "description", "intent", "more", "inputs", "direction", "confirmation", "offer", "approval", "entry", "nothing"
+    "description",
+    "intent",
+    "subject",
+    "more",
+    "inputs",
+    "direction",
+    "confirmation",
+    "offer",
+    "approval",
+    "entry",
+    "nothing",
 ]
 BASICS = ("product", "feature", "description", "customer", "intent")
 
@@ -44,8 +54,12 @@ class Ticket(BaseModel):
     tried: list[str] = []
     highway_tried: str | None = None
     """The inputs that it was last tried with."""
+    asked: list[str] = []
+    """The subjects that were asked for. None is asked for twice."""
+    looked_for: list[str] = []
+    """The causes that Highway looked for, and did not find."""
     pending: str | None = None
-    """The action that lacks inputs, the candidate on offer, or the approval awaited."""
+    """The subject that is asked for, the action that lacks inputs, the candidate on offer, or the approval awaited."""
     offered: list[str] = []
     discovered: list[dict[str, Any]] = []
     """Actions that the engineer allowed for this case."""
@@ -53,6 +67,10 @@ class Ticket(BaseModel):
     also: list[dict[str, Any]] = []
     """The further findings that are proposed with it."""
     answer: str | None = None
+    evidence: list[list[str]] = []
+    """For each proposed finding of Highway's, the lines that it rests on."""
+    remedy: str | None = None
+    told_fix: bool = False
     sources: list[str] = []
     rejected: list[dict[str, Any]] = []
     skill: tuple[str, str] | None = None
@@ -60,8 +78,8 @@ class Ticket(BaseModel):
     closed: bool = False
 
     def drop_proposal(self) -> None:
-        self.conclusion = self.answer = self.skill = None
-        self.also = []
+        self.conclusion = self.answer = self.remedy = self.skill = None
+        self.also, self.evidence, self.told_fix = [], [], False
 
     def topic(self) -> str:
         return " ".join(filter(None, (self.description, *self.leads)))

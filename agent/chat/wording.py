@@ -1,20 +1,4 @@
-"""Everything that the conversation says, in English and Chinese; and the few replies that it must understand."""
-
-import re
-
-YES = re.compile(
-    r"(?i)(y|yes|yep|ok|okay|sure|correct|confirm(ed)?|right|that'?s (it|right)|go ahead|是的?|对的?|好的?|可以|确认"
-    r"|没错|同意)([\s,，]*(thanks|thank you|please|谢谢))?[\s.!。！]*"
-)
-NO = re.compile(
-    r"(?is)(?:(?:n|no|nope|wrong|not that|skip)(?=\s*(?:$|[,.!;:]))|不是|不对|不要|不用|不行|否|跳过|不(?=\s*$"
-    r"|[，。！]))[\s,.!;:，。！]*(?P<rest>.*)"
-)
-STOP = re.compile(
-    r"(?is)(?:(?:please )?(?:stop|halt|wait|cancel)(?: (?:it|now|please))?(?=\s*(?:$|[,.!;:]))|(?:停止|暂停|停下"
-    r"|停一下|停|别查了)(?=\s*$|[，。！,]))[\s,.!;:，。！]*(?P<rest>.*)"
-)
-GO_ON = re.compile(r"(?i)(continue|go on|carry on|resume|继续)[\s.!。！]*")
+"""Everything that the conversation says, in English and Chinese."""
 
 _WORDS = {
     "product": ("Product", "产品"),
@@ -40,7 +24,7 @@ _WORDS = {
     "missing": ("missing", "缺少"),
     "understanding": ("Understanding", "当前理解"),
     "nothing yet": ("Nothing is established yet.", "尚无结论。"),
-    "likely": ("Likely: {}.", "可能原因：{}。"),
+    "to test": ("Not yet tested: {}.", "待验证：{}。"),
     "so far": ("Found: {}.", "已发现：{}。"),
     "excluded": ("Ruled out: {}.", "已排除：{}。"),
     "ask description": ("What is the ticket about?", "请描述一下这个工单的问题。"),
@@ -62,6 +46,33 @@ _WORDS = {
     ),
     "like case": ("{} (as in case {})", "{}（参见工单 {}）"),
     "ask inputs": ("To run {} I need: {}.", "执行 {} 还需要：{}。"),
+    "ask subject": ("Which {} is it about?{}", "是哪个 {}？{}"),
+    "seen so far": (" Those seen so far: {}.", "已见过的有：{}。"),
+    "no subject": (
+        "I go on without the {}. Name it whenever you can.",
+        "暂不知道是哪个 {}，先继续；知道后请随时告诉我。",
+    ),
+    "handed over": ("No skill can answer: {}.", "没有技能能给出结论：{}。"),
+    "no sign of": ("No sign of {}.", "未见以下原因的迹象：{}。"),
+    "left open": ("Left open: {}", "未能确认：{}"),
+    "fix": ("{} says this. Nothing of it was run.\n\n{}\n", "{} 的说明如下，均未执行。\n\n{}\n"),
+    "fix unsure": (
+        "No cause is established, so this may not apply.",
+        "原因尚未确定，以下内容不一定适用。",
+    ),
+    "no fix": (
+        "No indexed document says how to fix {}. Add a runbook with `skillway knowledge add FILE`.",
+        "已索引的文档中没有 {} 的处理方法。可用 `skillway knowledge add FILE` 添加手册。",
+    ),
+    "no cause yet": (
+        "No cause is established yet, so I cannot say how to fix it.",
+        "原因尚未确定，还无法给出处理方法。",
+    ),
+    "left unconfirmed": (
+        "Then it stays unconfirmed. Say `yes` or `no` once you know.",
+        "那先不确认。确定后请回答“是”或“否”。",
+    ),
+    "not covered": ("The sources do not cover this.", "现有资料不足以回答。"),
     "ran": ("Ran {}.", "已执行 {}。"),
     "found": ("Found: {}", "发现：{}"),
     "nothing wrong": ("nothing abnormal in {}", "{} 未见异常"),

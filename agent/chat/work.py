@@ -1,21 +1,25 @@
 """What the conversation does by itself, a step at a time: orient, try Highway, gather evidence, look for a tool."""
 
+from itertools import zip_longest
 from typing import Any
 
 from agent.agent import Agent
-from agent.chat.actions import arguments, candidates, lacking
+from agent.chat.actions import MAX_FINDINGS, arguments, candidates, lacking
 from agent.chat.discovery import discover
 from agent.chat.intake import Intake, given_inputs
-from agent.chat.judge import Judge
+from agent.chat.judge import Judge, source_of
 from agent.chat.session import Session
 from agent.chat.ticket import Ticket, Waiting
 from agent.chat.wording import phrase
+from agent.fixes import asks_for_fix, section_on
 from agent.knowledge.library import SEARCH
 from agent.prompt import as_json, known_causes
 from skill_store.cases.model import Step
+from skill_store.live.account import listed
 from skill_store.live.alerts import raise_alert
 from skill_store.live.result import Result
 from skill_store.live.run import CHAT, LiveRun
+from skill_store.text.reports import reports_problem, speaks_of_trouble, states_problem
 from skill_store.tools.actions import Action
 from skill_store.tools.calls import Call
 
@@ -42,7 +46,7 @@ class Work:
 
     def _wait(self, waiting: Waiting, *lines: str | None) -> str:
         self._ticket.waiting = waiting
-        if waiting in ("more", "inputs", "intent"):
+        if waiting in ("more", "inputs", "intent", "subject"):
             self._case.trace.add("agent", asks_for=waiting)
         return "\n".join(filter(None, lines))
 
@@ -58,7 +62,20 @@ class Work:
         return [(action, arguments(ticket, action, self._case.steps)) for action in ranked]
 
     def understand(self) -> None:
-        self._judge.understand(self._ticket, self._intake, self._case)
+        """From the first message. A report starts the work, and the intent is left open only for a bare topic."""
+        ticket, question, skills = self._ticket, self._case.question, self._agent.responder.dispatcher
+        self._judge.understand(ticket, self._intake, self._case)
+        text, has_subject = question.text, bool(skills.inputs_in(question))
+        if ticket.intent == "consult" and "intent" not in ticket.confirmed:
+            if has_subject and (states_problem(text) or asks_for_fix(text)):
+                ticket.intent = "troubleshoot"
+        elif not ticket.intent and not reports_problem(text):
+            ticket.intent = "consult"
+        elif not ticket.intent and (speaks_of_trouble(text) or has_subject or skills.lacking(question)):
+            ticket.intent = "troubleshoot"
+
+    def known(self, name: str) -> tuple[str, ...]:
+        return self._agent.responder.dispatcher.known(name)
 
     def redirect(self, text: str) -> None:
         """A new direction from the engineer starts the counts again."""
@@ -70,17 +87,93 @@ class Work:
 
     def step(self) -> str:
         ticket = self._ticket
+        if ticket.intent != "consult" and (said := self._by_highway()):
+            return said
         if not ticket.oriented or ticket.intent == "consult":
             return self._orient()
-        if (inputs := as_json([ticket.inputs, ticket.direction])) != ticket.highway_tried:
-            ticket.highway_tried = inputs
-            self._case.trace.case.inputs = self._case.trace.case.inputs | ticket.inputs
-            result = self._agent.responder.highway(self._case)
-            if result.conclusion and result.conclusion not in ticket.rejected:
-                return self._propose(result)
         if ticket.evidence_actions >= MAX_EVIDENCE_ACTIONS:
             return self._by_model(last=True) or self._run_out(self.say("evidence actions", MAX_EVIDENCE_ACTIONS))
         return (None if ticket.pending else self._by_model()) or self._by_rule()
+
+    def _by_highway(self) -> str | None:
+        """None where it has been tried with what is known, or has nothing to say."""
+        ticket, responder, case = self._ticket, self._agent.responder, self._case.trace.case
+        case.inputs = case.inputs | ticket.inputs
+        ticket.inputs = responder.dispatcher.inputs_in(self._case.question) | ticket.inputs
+        if (inputs := as_json([ticket.inputs, ticket.direction])) == ticket.highway_tried:
+            return None
+        ticket.highway_tried, before = inputs, len(self._case.steps)
+        result = responder.highway(self._case)
+        if result.conclusion:
+            ticket.looked_for.append(result.conclusion["cause"])
+            return None if result.conclusion in ticket.rejected else self._propose(result)
+        if result.needs:
+            # A skill that may be for another problem does not hold a model up.
+            return self._ask_for(responder.dispatcher.lacking(self._case.question, surely=bool(self._agent.atv)))
+        return self._handed_over(result) if len(self._case.steps) > before else None
+
+    def _ask_for(self, needs: list[str]) -> str | None:
+        ticket = self._ticket
+        if not (name := next((name for name in needs if name not in ticket.asked), None)):
+            return self.say("no subject", needs[0]) if needs else None
+        ticket.asked, ticket.pending = [*ticket.asked, name], name
+        return self._wait("subject", self.question())
+
+    def question(self) -> str:
+        """What it is waiting to be told, if that can be asked again."""
+        ticket = self._ticket
+        if ticket.waiting == "confirmation":
+            return self.say("ask confirm")
+        if not ticket.pending or ticket.waiting == "offer":
+            return ""
+        if action := next((each for each in self.actions() if each.tool == ticket.pending), None):
+            needs = (
+                f"{name} ({purpose})" if (purpose := action.inputs.get(name, {}).get("description")) else name
+                for name in lacking(action, arguments(ticket, action, self._case.steps))
+            )
+            return self.say("ask inputs", action.tool, "; ".join(needs))
+        known = list(self.known(ticket.pending))
+        return self.say("ask subject", ticket.pending, self.say("seen so far", listed(known)) if known else "")
+
+    def _handed_over(self, result: Result) -> str:
+        """What Highway's reads showed, so that nobody looks at it again."""
+        ticket, case = self._ticket, self._case
+        abnormal = self._agent.workspace.solved.abnormal(case.trace.case, case.steps, result.evidence)
+        ticket.found = list(dict.fromkeys([*ticket.found, *result.evidence, *abnormal]))
+        ticket.ruled_out = list(dict.fromkeys([*ticket.ruled_out, *map(str, result.ruled_out)]))
+        ticket.looked_for += [*result.no_sign_of, *(each.conclusion["cause"] for each in result.ruled_out)]
+        lines = [
+            self.say("handed over", result.answer),
+            *(self.say("found", line) for line in (*result.evidence, *abnormal)),
+            *(self.say("ruled out", each) for each in result.ruled_out),
+            *([self.say("no sign of", listed(result.no_sign_of))] if result.no_sign_of else ()),
+            *(self.say("left open", note) for note in result.left_open),
+        ]
+        return "\n".join(lines)
+
+    def how_to_fix(self, asked: bool = True) -> str:
+        """The usual remedy, and what the docs say. Unless it was `asked` for, only the docs, if they say anything."""
+        ticket, lines = self._ticket, list[str]()
+        ticket.told_fix = True
+        if not ticket.conclusion:
+            section = section_on(self._case, CHAT, "", ticket.found[-MAX_FINDINGS:] or [str(ticket.description)])
+            if not section:
+                return self.say("no cause yet")
+            return f"{self.say('fix unsure')} {self.say('fix', source_of(section), section['text'])}"
+        causes = [each["cause"] for each in (ticket.conclusion, *ticket.also)]
+        for cause, evidence in zip_longest(causes, ticket.evidence[: len(causes)], fillvalue=ticket.found):
+            if section := section_on(self._case, CHAT, str(cause), evidence):
+                lines.append(self.say("fix", source_of(section), section["text"]))
+            elif asked and not (ticket.remedy and cause == causes[0]):
+                lines.append(self.say("no fix", cause))
+        return "\n".join([self.say("remedy", ticket.remedy), *lines] if ticket.remedy and asked else lines)
+
+    def aside(self, text: str) -> str:
+        """Answer a question from the sources, and leave the work as it stands."""
+        if (search := self._search(text))["failed"]:
+            return self.say("not covered")
+        answer, sources = self._judge.answer(self._ticket, search, self._case)
+        return f"{answer}\n{self.say('sources', '; '.join(sources))}"
 
     def _run_out(self, why: str, *before: str | None) -> str:
         return self._wait("direction", *before, self.say("run out", why))
@@ -100,8 +193,8 @@ class Work:
             search = max(search, self._search(ticket.direction), key=lambda result: result["confidence"])
         if ticket.intent != "consult":
             ticket.hypotheses = self._judge.hypotheses(ticket, search, self._case)
-            listed = [f"  {n}. {hypothesis}" for n, hypothesis in enumerate(ticket.hypotheses, 1)]
-            return "\n".join([self.say("hypotheses"), *listed] if listed else [self.say("no hypothesis")])
+            numbered = [f"  {n}. {hypothesis}" for n, hypothesis in enumerate(ticket.hypotheses, 1)]
+            return "\n".join([self.say("hypotheses"), *numbered] if numbered else [self.say("no hypothesis")])
         if search["failed"]:
             return self._wait(
                 "more",
@@ -126,7 +219,9 @@ class Work:
         ticket = self._ticket
         ticket.conclusion, ticket.also, ticket.answer = result.conclusion, result.also, result.answer
         ticket.skill = (result.skill, str(result.version)) if result.skill else None
-        ticket.found = [*ticket.found, *result.evidence] if result.skill else ticket.found
+        ticket.found = list(dict.fromkeys([*ticket.found, *result.evidence])) if result.skill else ticket.found
+        ticket.evidence, ticket.remedy = [each.evidence for each in result.findings], result.remedy
+        fix = self.how_to_fix(asked=False) if result.conclusion and asks_for_fix(str(ticket.description)) else None
         heading = result.conclusion and self.say("conclusion", shown(result.conclusion))
         remedy = result.remedy and self.say("remedy", result.remedy)
         return self._wait(
@@ -140,6 +235,7 @@ class Work:
                 for each in result.findings
             ),
             remedy,
+            fix,
             self.say("ask confirm"),
         )
 
@@ -180,13 +276,9 @@ class Work:
         if not (ranked := self.candidates()):
             return self._look_further()
         action, args = ranked[0]
-        if missing := lacking(action, args):
+        if lacking(action, args):
             ticket.pending = action.tool
-            needs = (
-                f"{name} ({purpose})" if (purpose := action.inputs.get(name, {}).get("description")) else name
-                for name in missing
-            )
-            return self._wait("inputs", self.say("ask inputs", action.tool, "; ".join(needs)))
+            return self._wait("inputs", self.question())
         call, ticket.pending = Call(action.tool, args, f"{action.tool} fits the ticket"), None
         ticket.tried.append(action.tool)
         earlier = self._case.earlier(call)
@@ -229,7 +321,7 @@ class Work:
                         "offer tool", offer.name, reason, self.say("says it reads") * (offer.action.effect == "read")
                     ),
                 )
-        if ticket.evidence_actions:
+        if ticket.evidence_actions or ticket.looked_for:
             return self._run_out(self.say("no action"))
         raise_alert(
             self._agent.workspace,
@@ -263,9 +355,9 @@ class Work:
         waiting, ticket.waiting = ticket.waiting, None
         if waiting == "inputs":
             ticket.tried.append(str(ticket.pending))
-        ticket.pending = None
+        asked, ticket.pending = ticket.pending, None
         if waiting != "confirmation":
-            return None
+            return self.say("no subject", asked) if waiting == "subject" else None
         ticket.rejected += [ticket.conclusion] if ticket.conclusion else []
         ticket.ruled_out += [shown(ticket.conclusion)] if ticket.conclusion else []
         ticket.drop_proposal()

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, replace
 from typing import Any
 
+from skill_store.cases.model import Case
 from skill_store.errors import SkillwayError
 from skill_store.live import account
 from skill_store.live.alerts import post, raise_alert
@@ -15,6 +16,7 @@ from skill_store.live.shadow import shadow
 from skill_store.live.trace import Trace, new_case
 from skill_store.story.dispatch import NO_PROBLEM, Dispatcher
 from skill_store.story.evidence import evidence
+from skill_store.story.replies import named_in_reply
 from skill_store.story.skill import Skill
 from skill_store.tools.actions import Action
 from skill_store.tools.calls import Call, Context, Toolbox
@@ -58,6 +60,18 @@ class Responder:
             )
         return self._loaded[1:]
 
+    @property
+    def dispatcher(self) -> Dispatcher:
+        return self._catalog()[0]
+
+    def _given_in_reply(self, case: Case, reply: str) -> dict[str, str]:
+        """Where Highway has just asked for one input, a reply that only names something gives it."""
+        last = [step for run in case.runs[-1:] for step in run.steps][-1:]
+        match [(step.model_extra or {}).get("asks_for") for step in last]:
+            case [[str(name)]] if value := named_in_reply(reply, name, self.dispatcher.known(name)):
+                return {name: value}
+        return {}
+
     def open(
         self,
         question: str,
@@ -76,7 +90,7 @@ class Responder:
             if any(run.status == "awaiting approval" for run in case.runs):
                 raise SkillwayError(f"Case {case_id} is awaiting approval. See `skillway approvals list`.")
             trace = Trace(workspace, case, workspace.redactor(case.pseudonyms))
-            case.inputs = case.inputs | trace.redactor.redact(inputs or {})
+            case.inputs = case.inputs | trace.redactor.redact(inputs or self._given_in_reply(case, question))
             trace.add(user, user=question)
         else:
             redactor = workspace.redactor()

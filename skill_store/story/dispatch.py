@@ -4,15 +4,15 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import takewhile
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from skill_store.cases.model import Conclusion
 from skill_store.story.attempt import Attempt, Finding
-from skill_store.story.expressions import conjuncts
+from skill_store.story.expressions import conjuncts, variables
 from skill_store.story.expressions.steadiness import doubting
 from skill_store.story.interpreter import finish, start
-from skill_store.story.language import Assert, CallStep, EachOf, If, Pick, uses
-from skill_store.story.question import Question, guesses, inputs_for, is_about, is_report, lacking
+from skill_store.story.language import Assert, Branch, CallStep, EachOf, If, Pick, uses
+from skill_store.story.question import Question, guesses, input_value, inputs_for, is_about, is_report, lacking
 from skill_store.story.reads import Reads
 from skill_store.story.record import Record
 from skill_store.story.shortlist import Shortlist
@@ -96,6 +96,15 @@ class Dispatcher:
         stories = (skill.story for skill in self._about(question) if skill.story.about or not surely)
         return min((lacking(story, question) for story in stories), key=len, default=[])
 
+    def known(self, name: str) -> tuple[str, ...]:
+        """The values that skills have seen for an input."""
+        return tuple(sorted({value for skill in self.skills.values() for value in skill.story.known.get(name, ())}))
+
+    def inputs_in(self, question: Question) -> dict[str, Any]:
+        """What the question gives the skills that are for it, and that lack nothing."""
+        stories = [skill.story for skill in self._about(question) if not lacking(skill.story, question)]
+        return {name: input_value(story, question, name) for story in stories for name in story.needs}
+
     def answer(self, question: Question, tools: Tools) -> Answer:
         with doubting(question.doubt):
             return self._answer(question, tools)
@@ -165,6 +174,12 @@ class Dispatcher:
             answer.reason = "this branch is not proved"
 
 
+def _is_signed_by(branch: Branch, name: str) -> bool:
+    """Whether its sign is in a read about this input."""
+    steps = (branch.defined.get(variable) for sign in branch.signs for variable in variables(sign))
+    return any(isinstance(step, CallStep) and name in uses(step) for step in steps)
+
+
 def _guessed(skill: Skill, question: Question, reads: Reads, answer: Answer) -> bool:
     """Try each word that could be a new subject, until a read about one finds something. No guess leads to a write."""
     story = skill.story
@@ -175,7 +190,12 @@ def _guessed(skill: Skill, question: Question, reads: Reads, answer: Answer) -> 
             break
         if (attempt := start(skill.name, story, scope, reads)).end == "triggered":
             finish(attempt, reads)
-        steps = (step for finding in attempt.findings for step in finding.branch.defined.values())
+        branches = [finding.branch for finding in attempt.findings]
+        # A sign that a check then rules out shows that the subject exists, and the hand-over can say so.
+        branches += (
+            look.branch for look in attempt.looks if look.check == "false" and _is_signed_by(look.branch, name)
+        )
+        steps = (step for branch in branches for step in branch.defined.values())
         if any(isinstance(step, CallStep) and name in uses(step) for step in steps):
             answer.attempts[skill.name] = attempt
             return True

@@ -36,10 +36,21 @@ _COMMON = frozenset(
 )
 
 
+def speaks_of_trouble(text: str) -> bool:
+    return bool(_TROUBLE.search(text) or ALARM.search(text))
+
+
 @lru_cache(4096)
 def reports_problem(text: str) -> bool:
     """False only for a request or a question of fact that has no word of trouble. People word a fault in many ways."""
-    return bool(_TROUBLE.search(text) or ALARM.search(text) or not _REQUEST.search(text))
+    return speaks_of_trouble(text) or not _REQUEST.search(text)
+
+
+def states_problem(text: str) -> bool:
+    """Whether some clause speaks of trouble and is no request, as the first of "it is down, who owns it?" does."""
+    return any(
+        speaks_of_trouble(part) and not _REQUEST.search(part) for part in re.split(r"[.,;?!]\s|[，。；？！]", text)
+    )
 
 
 def likely_names(text: str) -> list[str]:

@@ -10,6 +10,7 @@ from skill_store.tools.actions import Action, register
 from skill_store.workspace import Workspace
 
 MAX_TOOLS = 2000
+NO_GUIDANCE = "Met in imported cases."
 
 
 class ToolsMet:
@@ -28,7 +29,7 @@ class ToolsMet:
         for name in sorted(self.always.keys() - workspace.actions.by_tool.keys()):
             with suppress(ValidationError, AttributeError):  # a name or schema that no entry can hold
                 action = Action.from_mcp(declared.get(name, {"name": name}))
-                action.guidance = workspace.redactor().redact(action.guidance) or "Met in imported cases."
+                action.guidance = workspace.redactor().redact(action.guidance) or NO_GUIDANCE
                 action.effect, action.required_inputs = "unknown", action.required_inputs or sorted(self.always[name])
                 actions.append(action)
         if actions:

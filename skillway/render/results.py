@@ -60,6 +60,9 @@ def result_lines(result: Result) -> Iterator[str]:
     if result.approval:
         yield f"Awaiting approval: {result.answer}."
         yield f"Decide with `skillway approvals approve {result.approval}`, or `refuse`."
+    elif len(result.needs) == 1:
+        (name,) = result.needs
+        yield f"Which {name} is it about? To go on, give {name}: skillway ask --case {result.case} {name.upper()}"
     elif result.needs:
         given = " ".join(f"--input {name}=…" for name in result.needs)
         yield f"To go on, give {' and '.join(result.needs)}: skillway ask --case {result.case} {given} 'Here it is'"
