@@ -34,7 +34,9 @@ def _plain_words(text: str) -> list[str]:
 
 
 def _phrases(texts: Iterable[str]) -> set[tuple[str, str]]:
-    return {pair for text in texts for pair in pairwise(word.removesuffix("s")[:6] for word in _plain_words(text))}
+    """The pairs of neighbouring stems. None reaches across the end of a sentence or a label."""
+    clauses = (clause for text in texts for clause in re.split(r"[.:;!?]\s|\n", text))
+    return {pair for each in clauses for pair in pairwise(word.removesuffix("s")[:6] for word in _plain_words(each))}
 
 
 def _fit(passage: dict[str, Any], cause: str, signs: Sequence[str]) -> int:

@@ -66,8 +66,7 @@ class Responder:
 
     def _given_in_reply(self, case: Case, reply: str) -> dict[str, str]:
         """Where Highway has just asked for one input, a reply that only names something gives it."""
-        last = [step for run in case.runs[-1:] for step in run.steps][-1:]
-        match [(step.model_extra or {}).get("asks_for") for step in last]:
+        match [step.asks_for for run in case.runs[-1:] for step in run.steps[-1:]]:
             case [[str(name)]] if value := named_in_reply(reply, name, self.dispatcher.known(name)):
                 return {name: value}
         return {}
