@@ -27,6 +27,9 @@ def _arguments(story: Story) -> Iterator[tuple[str, Any]]:
         if isinstance(step, CallStep):
             for args in (step.args, *step.or_args, *(other.args for other in step.alternatives)):
                 yield from args.items()
+    for fix in story.fixes:
+        for write in fix.writes:
+            yield from write.args.items()
 
 
 def _texts(skill: Skill) -> Iterator[tuple[str, Any]]:
@@ -37,10 +40,13 @@ def _texts(skill: Skill) -> Iterator[tuple[str, Any]]:
         yield from getattr(step, "fields", {}).items()
         if isinstance(step, Ending) and step.advice:
             yield from (("", text) for text in (step.advice.section or "", *step.advice.fix))
+        if isinstance(step, Ending) and step.needs_person:
+            yield "", step.needs_person
         if isinstance(step, HandOver):
             yield "", step.reason
-        for expression in expressions_of(step):
-            yield from ((name, text.strip("\"'")) for name, text in _COMPARED.findall(expression))
+    goals = (text for goal in skill.story.goals for text in (goal.condition, goal.when or ""))
+    for expression in (*goals, *(text for step in _steps(skill.story) for text in expressions_of(step))):
+        yield from ((name, text.strip("\"'")) for name, text in _COMPARED.findall(expression))
 
 
 def secrets_of(skill: Skill) -> set[str]:
@@ -60,6 +66,9 @@ def story_without_secrets(story: Story, pseudonyms: Collection[str] = ()) -> Sto
         return {name: without_secrets(tool, name, value, escaped, is_template=True) for name, value in args.items()}
 
     def change(step: Step) -> Step:
+        if isinstance(step, Ending) and step.fix:
+            writes = tuple(replace(write, args=cleaned(write.tool, write.args)) for write in step.fix.writes)
+            return replace(step, fix=replace(step.fix, writes=writes))
         if not isinstance(step, CallStep):
             return step
         return replace(

@@ -23,6 +23,10 @@ class Finding:
     """By variable, the call that gave it."""
     again: list[Finding] = field(default_factory=list)
     """The same conclusion, as other branches reached it."""
+    writes: tuple[Call, ...] = ()
+    """The calls of its fix. None has been made."""
+    no_fix: str = ""
+    """What was unknown, if its branch has a fix and `writes` is empty."""
 
 
 class Look(NamedTuple):

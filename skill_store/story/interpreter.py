@@ -15,6 +15,7 @@ from skill_store.story.language import (
     EachOf,
     Ending,
     Find,
+    Fix,
     HandOver,
     If,
     NoneOf,
@@ -31,7 +32,7 @@ from skill_store.story.reads import Reads
 from skill_store.story.rows import any_fits, chosen, matching, rows_of
 from skill_store.story.scope import Unread, Variables, WithRow
 from skill_store.story.views import Partial
-from skill_store.tools.calls import Unrecorded
+from skill_store.tools.calls import Call, Unrecorded
 
 
 def start(name: str, story: Story, scope: Scope, reads: Reads) -> Attempt:
@@ -217,12 +218,24 @@ class _Run:
             self.look([branch], "true", check, unknown)
             raise
         self.look([branch], "true", check)
+        if step.fix:
+            self.prepare(step.fix, finding)
         self.note((step, finding.conclusion))
         first = next((each for each in self.attempt.findings if each.conclusion == finding.conclusion), None)
         if not first:
             self.attempt.findings.append(finding)
         elif all(each.branch.key != branch.key for each in (first, *first.again)):
             first.again.append(finding)
+
+    def prepare(self, fix: Fix, finding: Finding) -> None:
+        """Fill in the fix's arguments. The finding does not rest on them, nor on any read that they need."""
+        attempt, why = self.attempt, f"{self.attempt.name} fixes {finding.conclusion['cause']}"
+        missing, unanswered = attempt.missing, list(attempt.unanswered)
+        try:
+            finding.writes = tuple(Call(w.tool, fill(w.args, self.scope, words_only=True), why) for w in fix.writes)
+        except Unknown as unknown:
+            finding.no_fix = str(unknown)
+            attempt.missing, attempt.unanswered = missing, unanswered
 
     def look(
         self, branches: list[Branch], sign: Truth, check: Truth = "not reached", unknown: Unknown | None = None

@@ -30,6 +30,9 @@ def branch_key(
 
 def _meaning(step: Named, names: Mapping[str, str]) -> list[Any]:
     """What the step gives, whatever it and the steps before it are called."""
+    if isinstance(step, Read) and step.search:
+        until = _conditions([step.search.until], {**names, step.name: "_found"})
+        return ["search", step.tool, _template(step.args, names), _expression(step.search.rows, names), until]
     if isinstance(step, CallStep):
         return ["call", step.tool, _template(step.args, names)]
     if isinstance(step, Value):

@@ -30,16 +30,20 @@ from skill_store.story.steps import (
     EachOf,
     Ending,
     Find,
+    Fix,
+    Goal,
     HandOver,
     If,
     Named,
     NoneOf,
     Pick,
     Read,
+    Search,
     Step,
     Steps,
     StopIfFound,
     Value,
+    Write,
 )
 from skill_store.tools.calls import Call
 
@@ -58,17 +62,21 @@ __all__ = [
     "EachOf",
     "Ending",
     "Find",
+    "Fix",
+    "Goal",
     "HandOver",
     "If",
     "Named",
     "NoneOf",
     "Pick",
     "Read",
+    "Search",
     "Step",
     "Steps",
     "StopIfFound",
     "Story",
     "Value",
+    "Write",
     "ends",
     "expressions_of",
     "only_finds",
@@ -109,6 +117,8 @@ class Branch:
     signs: tuple[str, ...] = ()
     """The conditions under `if` and `assert`."""
     checks: tuple[str, ...] = ()
+    in_scope: tuple[Named, ...] = field(default=(), repr=False, compare=False)
+    """For a branch with a fix: every step that its goal could name."""
 
     @property
     def section(self) -> str | None:
@@ -125,10 +135,11 @@ class Story:
     about: tuple[str, ...] = ()
     known: dict[str, tuple[str, ...]] = field(default_factory=dict)
     """For an input that is a plain word, the values seen so far."""
+    goals: tuple[Goal, ...] = ()
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Without `branches`, whose ids mean nothing in another process."""
-        return Story, (self.steps, self.trigger, self.needs, self.from_question, self.about, self.known)
+        return Story, (self.steps, self.trigger, self.needs, self.from_question, self.about, self.known, self.goals)
 
     @cached_property
     def branches(self) -> dict[int, Branch]:
@@ -145,12 +156,18 @@ class Story:
 
     @cached_property
     def sample_calls(self) -> list[Call]:
+        """Those that the diagnosis may make. A fix's writes are not among them."""
         steps = walk((*self.trigger, *self.steps))
         return [Call(step.tool, sample(step.args, self.known)) for step in steps if isinstance(step, CallStep)]
 
     @cached_property
     def tools(self) -> frozenset[str]:
-        return frozenset(step.tool for step in walk((*self.trigger, *self.steps)) if isinstance(step, CallStep))
+        called = (step.tool for step in walk((*self.trigger, *self.steps)) if isinstance(step, CallStep))
+        return frozenset((*called, *(write.tool for fix in self.fixes for write in fix.writes)))
+
+    @cached_property
+    def fixes(self) -> list[Fix]:
+        return [step.fix for step in walk(self.steps) if isinstance(step, Ending) and step.fix]
 
 
 def walk(steps: Steps) -> Iterator[Step]:
@@ -197,11 +214,17 @@ def expressions_of(step: Step) -> list[str]:
     own = [text for name in _EXPRESSIONS if (text := getattr(step, name, None))]
     templates = [[*held] if isinstance(held := getattr(step, name, ()), tuple) else held for name in _TEMPLATES]
     templates += [other.args for other in getattr(step, "alternatives", ())]
+    if isinstance(step, Read) and step.search:
+        own += [step.search.rows, step.search.until]
+    if isinstance(step, Ending) and step.fix:
+        own += [step.fix.goal] if step.fix.goal else []
+        templates += [write.args for write in step.fix.writes]
     return [*own, *expressions_in(templates)]
 
 
 def uses(step: Step) -> list[str]:
-    return list(dict.fromkeys(name for text in expressions_of(step) for name in variables(text) if name != "row"))
+    own = ("row", step.name) if isinstance(step, Read) and step.search else ("row",)
+    return list(dict.fromkeys(name for text in expressions_of(step) for name in variables(text) if name not in own))
 
 
 def renamed[S: Step](step: S, names: Mapping[str, str]) -> S:
@@ -214,8 +237,13 @@ def renamed[S: Step](step: S, names: Mapping[str, str]) -> S:
         changes.update(
             alternatives=tuple(replace(other, args=rename_in(other.args, names)) for other in step.alternatives)
         )
+    if isinstance(step, Read) and step.search:
+        changes.update(search=Search(rename(step.search.rows, names), rename(step.search.until, names)))
     if isinstance(step, Ending):
         changes.update(fields=rename_in(step.fields, names))
+        if step.fix:
+            writes = tuple(Write(write.tool, rename_in(write.args, names)) for write in step.fix.writes)
+            changes.update(fix=Fix(writes, step.fix.goal and rename(step.fix.goal, names)))
         if advice := step.advice:
             show, fix = (names.get(name, name) for name in advice.show), rename_in(list(advice.fix), names)
             changes.update(advice=replace(advice, show=tuple(show), fix=tuple(fix)))
@@ -260,10 +288,13 @@ def _branches(steps: Steps, way: _Way, defined: dict[str, Named], found: dict[in
 
 
 def _branch(ending: Ending, way: _Way, defined: dict[str, Named]) -> Branch:
-    wanted = {*way.inside, *uses(ending), *(name for text in way.conditions for name in variables(text))}
+    diagnosis = replace(ending, fix=None) if ending.fix else ending
+    wanted = {*way.inside, *uses(diagnosis), *(name for text in way.conditions for name in variables(text))}
     for name, step in reversed(defined.items()):
         if name in wanted:
             wanted.update(uses(replace(step, alternatives=()) if isinstance(step, CallStep) else step))
     needed = {name: step for name, step in defined.items() if name in wanted}
     key = branch_key(ending, way.conditions, bool(way.checks), needed, way.inside)
-    return Branch(key, ending, way.conditions, needed, way.signs, way.checks)
+    return Branch(
+        key, ending, way.conditions, needed, way.signs, way.checks, tuple(defined.values()) if ending.fix else ()
+    )

@@ -19,16 +19,20 @@ from skill_store.story.language import (
     Conclude,
     EachOf,
     Find,
+    Fix,
+    Goal,
     HandOver,
     If,
     NoneOf,
     Pick,
     Read,
+    Search,
     Step,
     Steps,
     StopIfFound,
     Story,
     Value,
+    Write,
     ends,
     uses,
 )
@@ -42,10 +46,13 @@ MAX_NESTING = 40
 MAX_ROWS = 200
 """That one `each_of`, with those around it, may look at."""
 MAX_ALTERNATIVES = 50
+MAX_WRITES = 10
 MAX_CHAIN = 12
 """Reads that each need the one before."""
 _ENDINGS = ("conclude", "find", "hand_over", "hand_over_later")
 _KINDS = ("call", "read", "value", "each_of", *PICKS)
+_BESIDE = ("advice", "fix", "goal", "needs_person")
+"""What may stand beside a `find` or `conclude`."""
 _BRANCHING = ("then", "else", *_ENDINGS)
 
 
@@ -62,6 +69,8 @@ class _Parser:
         self.in_trigger = False
         self.nesting, self.rows = 0, 1
         self.chains: dict[str, int] = {}
+        self.readings: set[str] = set()
+        """The names whose values a new read can change."""
 
     def fail(self, at: Any, key: str | None, problem: str) -> NoReturn:
         line = at.lines.get(key or "", at.line) if isinstance(at, Located) else 0
@@ -77,7 +86,7 @@ class _Parser:
     def story(self, data: Any) -> Story:
         if not isinstance(data, Located) or "steps" not in data:
             self.fail(data, None, "a Story needs `steps:`, with a list of steps under it.")
-        self.only(data, ("about", "needs", "from_question", "known", "trigger", "steps"))
+        self.only(data, ("about", "needs", "from_question", "known", "goals", "trigger", "steps"))
         needs, patterns = self.words(data, "needs"), self.mapping(data, "from_question")
         for name in needs:
             self.name(data, "needs", name, set())
@@ -96,7 +105,30 @@ class _Parser:
         trigger = self.steps(data, "trigger", scope) if "trigger" in data else ()
         self.in_trigger = False
         steps = self.steps(data, "steps", scope)
-        return Story(steps, trigger, needs, {k: str(v) for k, v in patterns.items()}, self.words(data, "about"), known)
+        goals = self.goals(data, {*GIVEN, *needs}, (*trigger, *steps))
+        patterns = {name: str(pattern) for name, pattern in patterns.items()}
+        return Story(steps, trigger, needs, patterns, self.words(data, "about"), known, goals)
+
+    def goals(self, data: Located, given: set[str], steps: Steps) -> tuple[Goal, ...]:
+        listed = data.get("goals") or []
+        if not isinstance(listed, list) or not all(isinstance(each, Located) and "goal" in each for each in listed):
+            self.fail(data, "goals", "`goals` takes a list, like `goals: [{goal: probe.ok}]`.")
+        scope = set(given)
+        for step in steps:  # a goal is also read when the diagnosis stopped early, so it cannot rest on a picked row
+            if isinstance(step, CallStep | Value) and scope.issuperset(uses(step)):
+                scope.add(step.name)
+        goals = []
+        for each in listed:
+            self.only(each, ("when", "goal"))
+            when = self.expression(each, "when", given, condition=True) if "when" in each else None
+            goals.append(Goal(self.goal(each, scope), when))
+        return tuple(goals)
+
+    def goal(self, at: Located, scope: set[str]) -> str:
+        condition = self.expression(at, "goal", scope, condition=True)
+        if self.readings.isdisjoint(variables(condition)):
+            self.fail(at, "goal", "no fix can change this goal. Make it look at a `read`, like `goal: probe.ok`.")
+        return condition
 
     def words(self, at: Located, key: str) -> tuple[str, ...]:
         words = at.get(key) or []
@@ -149,7 +181,7 @@ class _Parser:
 
     def step(self, item: Located, scope: set[str]) -> Step:
         if "if" in item:
-            self.only(item, ("if", "check", "advice", *_BRANCHING))
+            self.only(item, ("if", "check", *_BESIDE, *_BRANCHING))
             condition = self.expression(item, "if", scope, condition=True)
             then, otherwise = self.branching(item, scope, scope)
             if not then:
@@ -171,7 +203,7 @@ class _Parser:
             return AnyOf(self.expression(item, "any_of", scope), self.of_row(item, "where", scope))
         key = next(iter(item))
         if key in _ENDINGS and not (key == "find" and _names_step(item)):
-            self.only(item, (key, "advice"))
+            self.only(item, (key, *_BESIDE))
             return self.ending(item, key, scope)
         body = item[key]
         if not isinstance(body, Located) or not (kind := next((kind for kind in _KINDS if kind in body), None)):
@@ -183,6 +215,9 @@ class _Parser:
                 item, key, f"{key!r} is not a step. {suggest(key, ('if', 'assert', 'none_of', 'any_of', *_ENDINGS))}"
             )
         step = self.named(item, self.name(item, key, key, scope), kind, scope)
+        self.readings.discard(key)
+        if isinstance(step, CallStep) or (isinstance(step, Value) and not self.readings.isdisjoint(uses(step))):
+            self.readings.add(key)
         if not (isinstance(step, Pick | EachOf) and step.then):
             scope.add(key)
         return step
@@ -192,7 +227,7 @@ class _Parser:
         self.chains[name] = 0
         if kind == "each_of":
             return self.each_of(item, name, scope)
-        self.only(item, (name, *_BRANCHING) if kind in PICKS else (name,), "Start each step with `- `.")
+        self.only(item, (name, *_BRANCHING, *_BESIDE) if kind in PICKS else (name,), "Start each step with `- `.")
         if kind in ("call", "read"):
             return self.call(name, kind, body, scope)
         if kind == "value":
@@ -207,7 +242,7 @@ class _Parser:
 
     def each_of(self, item: Located, name: str, scope: set[str]) -> EachOf:
         body = item[name]
-        self.only(item, (name, "then", *_ENDINGS), "Put the steps for each row under `then:`.")
+        self.only(item, (name, "then", *_ENDINGS, *_BESIDE), "Put the steps for each row under `then:`.")
         self.only(body, ("each_of", "where", "at_most"))
         if type(at_most := body.get("at_most", AT_MOST)) is not int or at_most < 1:
             self.fail(body, "at_most", "`at_most` takes a whole number of rows, like `at_most: 5`.")
@@ -222,7 +257,10 @@ class _Parser:
         )
 
     def call(self, name: str, kind: str, body: Located, scope: set[str]) -> CallStep:
-        self.only(body, (kind, "args", "or_args", "or"), "A call's arguments go under `args:`.")
+        searching = ("for", "until") if kind == "read" else ()
+        self.only(body, (kind, "args", "or_args", "or", *searching), "A call's arguments go under `args:`.")
+        if search := self.search(name, body, scope):
+            scope = scope | {"row"}
         first, changes, others = self.one_call(kind, body, scope), body.get("or_args") or [], body.get("or") or []
         if not isinstance(changes, list) or not all(isinstance(change, dict) for change in changes):
             self.fail(body, "or_args", "`or_args` takes a list of changes to `args`, like `[{wide: true}]`.")
@@ -234,14 +272,21 @@ class _Parser:
         for other in others:
             self.only(other, (kind, "args"), "A call's arguments go under `args:`.")
         alternatives = tuple(self.one_call(kind, other, scope) for other in others)
-        step = (Read if kind == "read" else CallStep)(
-            name, first.tool, first.args, tuple(map(_plain, changes)), alternatives
-        )
+        fields = name, first.tool, first.args, tuple(map(_plain, changes)), alternatives
+        step = Read(*fields, search) if kind == "read" else CallStep(*fields)
         if kind == "read":
             self.chains[name] = 1 + max((self.chains.get(used, 0) for used in uses(step)), default=0)
             if self.chains[name] > MAX_CHAIN:
                 self.fail(body, kind, f"at most {MAX_CHAIN} reads may each need the one before. Make one a `call`.")
         return step
+
+    def search(self, name: str, body: Located, scope: set[str]) -> Search | None:
+        if ("for" in body) != ("until" in body):
+            self.fail(body, None, "`for` and `until` go together: the rows to try, and what the right output shows.")
+        if "for" not in body:
+            return None
+        until = self.expression(body, "until", scope | {"row", name}, condition=True)
+        return Search(self.expression(body, "for", scope), until)
 
     def one_call(self, kind: str, body: Located, scope: set[str]) -> Alternative:
         tool, args = body[kind], self.mapping(body, "args")
@@ -268,8 +313,8 @@ class _Parser:
         given = [key for key in ("then", *_ENDINGS) if key in item]
         if len(given) > 1:
             self.fail(item, given[1], f"`{given[0]}` and `{given[1]}` cannot both follow. Keep one.")
-        if "advice" in item and "then" in item:
-            self.fail(item, "advice", "`advice` goes beside the `find` or `conclude` that it is for.")
+        if (beside := _beside(item)) and given[:1] in ([], ["then"]):
+            self.fail(item, beside[0], f"`{beside[0]}` goes beside the `find` or `conclude` that it is for.")
         then: Steps = ()
         if given:
             then = self.steps(item, "then", set(inside)) if "then" in item else (self.ending(item, given[0], inside),)
@@ -277,8 +322,8 @@ class _Parser:
 
     def ending(self, item: Located, key: str, scope: set[str]) -> Step:
         if key.startswith("hand_over"):
-            if "advice" in item:
-                self.fail(item, "advice", "`advice` goes beside a `find` or `conclude`. Put it in the reason.")
+            if beside := _beside(item):
+                self.fail(item, beside[0], f"`{beside[0]}` goes beside a `find` or `conclude`. Put it in the reason.")
             return HandOver(str(item[key] or "no reason was given"), later=key != "hand_over")
         fields = item[key]
         if not isinstance(fields, dict) or not isinstance(fields.get("cause"), str):
@@ -286,7 +331,29 @@ class _Parser:
         if any(isinstance(held, dict | list) or held is None for held in fields.values()):
             self.fail(item, key, "each field of a conclusion takes one plain value. Quote a value that holds ${...}.")
         self.template(item, key, scope)
-        return (Find if key == "find" else Conclude)(dict(fields), self.advice(item, scope))
+        beside = _beside(item)
+        if "needs_person" in beside and ("fix" in beside or not isinstance(item["needs_person"], str)):
+            self.fail(item, "needs_person", "`needs_person` takes the reason in words, and stands in place of a `fix`.")
+        if "goal" in beside and "fix" not in beside:
+            self.fail(item, "goal", "`goal` says when a fix has worked. Add the `fix`, or remove it.")
+        return (Find if key == "find" else Conclude)(
+            dict(fields),
+            self.advice(item, scope) if "advice" in beside else None,
+            self.fix(item, scope) if "fix" in beside else None,
+            item["needs_person"] if "needs_person" in beside else None,
+        )
+
+    def fix(self, item: Located, scope: set[str]) -> Fix:
+        calls = item["fix"] if isinstance(item["fix"], list) else [item["fix"]]
+        if not 0 < len(calls) <= MAX_WRITES or not all(isinstance(call, Located) and "call" in call for call in calls):
+            example = "`fix: {call: restart, args: {name: $service}}`"
+            self.fail(item, "fix", f"`fix` takes a call, like {example}, or a list of up to {MAX_WRITES} calls.")
+        writes = []
+        for call in calls:
+            self.only(call, ("call", "args"), "A call's arguments go under `args:`.")
+            checked = self.one_call("call", call, scope)
+            writes.append(Write(checked.tool, checked.args))
+        return Fix(tuple(writes), self.goal(item, scope) if "goal" in _beside(item) else None)
 
     def advice(self, item: Located, scope: set[str]) -> Advice | None:
         if not isinstance(advice := self.mapping(item, "advice"), Located):
@@ -335,6 +402,12 @@ def _names_step(item: Located) -> bool:
     """`find` and `any_of` are not reserved, so a step may have either as its name."""
     body = next(iter(item.values()))
     return len(item) == 1 and isinstance(body, dict) and "cause" not in body and any(kind in body for kind in _KINDS)
+
+
+def _beside(item: Located) -> list[str]:
+    """These words are not reserved, so the first key of a step that picks rows may be one as its name."""
+    keys = list(item) if "if" in item else list(item)[1:]
+    return [key for key in keys if key in _BESIDE]
 
 
 def _plain(value: Any) -> Any:

@@ -5,9 +5,10 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from skill_store.story.expressions import Scope, Unknown, fill
-from skill_store.story.language import Alternative, CallStep, Read
-from skill_store.story.scope import Unread
+from skill_store.story.expressions import Scope, Unknown, evaluate, fill, holds
+from skill_store.story.language import Alternative, CallStep, Read, Search
+from skill_store.story.scope import Unread, WithRow
+from skill_store.story.steps import SEARCHED
 from skill_store.story.views import representable
 from skill_store.tools.calls import Call, CallFailed, Tools, Unanswered, Unrecorded, parsed
 
@@ -47,6 +48,8 @@ class Reads:
 
     def output_of(self, step: CallStep, scope: Scope, skill: str = "") -> tuple[Call, Any]:
         """Raises Unknown, and Unread where a call went unanswered."""
+        if isinstance(step, Read) and step.search:
+            return self._search(replace(step, search=None), step.search, scope, skill)
         try:
             return self._first_of(step, calls_of(step, scope, skill))
         except Unread as unread:
@@ -55,6 +58,20 @@ class Reads:
                     with suppress(Unknown):
                         return self._first_of(step, [_call(other, scope)])
             raise
+
+    def _search(self, step: Read, search: Search, scope: Scope, skill: str) -> tuple[Call, Any]:
+        if not isinstance(rows := evaluate(search.rows, scope), list):
+            raise Unknown(f"{search.rows}: is not a list")
+        doubt = None
+        for row in rows[:SEARCHED]:
+            with_row = WithRow(scope, row)
+            try:
+                call, output = self.output_of(step, with_row, skill)
+                if holds(search.until, WithRow(with_row, output, step.name)):
+                    return call, output
+            except Unknown as unknown:
+                doubt = doubt or unknown
+        raise doubt or Unknown(f"{step.name}: none of the first {SEARCHED} of {search.rows} gives {search.until}")
 
     def _first_of(self, step: CallStep, calls: list[Call]) -> tuple[Call, Any]:
         if isinstance(step, Read):
@@ -73,6 +90,11 @@ def _call(other: Alternative, scope: Scope) -> Call:
     return Call(other.tool, fill(other.args, scope, words_only=True))
 
 
+def _known(scope: Scope) -> dict[str, Any]:
+    """Without the reads that are put off."""
+    return _known(scope.behind) | dict(scope) if isinstance(scope, WithRow) else dict(scope)
+
+
 def calls_of(step: CallStep, scope: Scope, skill: str = "") -> list[Call]:
     """The step's call, then its equivalents. No read is made for the sake of an alternative: that one is left out."""
     args = fill(step.args, scope, words_only=True)
@@ -82,5 +104,5 @@ def calls_of(step: CallStep, scope: Scope, skill: str = "") -> list[Call]:
         calls.append(Call(step.tool, {name: value for name, value in changed.items() if value is not None}))
     for other in step.alternatives:
         with suppress(Unknown):
-            calls.append(_call(other, dict(scope)))
+            calls.append(_call(other, _known(scope)))
     return calls

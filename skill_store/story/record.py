@@ -25,6 +25,16 @@ def unproved_notice(agree: int, disagree: int) -> str:
 
 
 @dataclass(frozen=True)
+class FixRecord:
+    """How a branch's fix did in the unseen cases in which someone made it."""
+
+    worked: int = 0
+    failed: int = 0
+    withdrawn: bool = False
+    """The branch still diagnoses, and its fix is not proposed."""
+
+
+@dataclass(frozen=True)
 class Record:
     agree: int = 0
     disagree: int = 0
@@ -40,6 +50,7 @@ class Record:
     """For a runbook's section: the verdicts' name for its cause, where that is not its own."""
     refuted: int = 0
     """Of `disagree`, the answers that were judged wrong in cases that have no known cause."""
+    fix: FixRecord | None = None
 
     @classmethod
     def on_probation(cls) -> Self:
@@ -55,7 +66,8 @@ class Record:
         agree, disagree, stated = fields["agree"], fields["disagree"], fields["confidence"]
         vouched = fields.get("vouched", stated == 1 and not agree + disagree)
         bounded = min(stated, confidence(agree, disagree))
-        later = {name: fields[name] for name in ("probation", "called", "refuted") if name in fields}
+        later: dict[str, Any] = {name: fields[name] for name in ("probation", "called", "refuted") if name in fields}
+        later["fix"] = FixRecord(**fields["fix"]) if fields.get("fix") else None
         return cls(agree, disagree, bounded, tuple(fields["cases"]), fields["remedy"], vouched, **later)
 
     @property

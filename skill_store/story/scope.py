@@ -47,8 +47,8 @@ class Variables(dict[str, Any]):
 class WithRow(dict[str, Any]):
     """`row`, in front of a scope that is still read only on demand."""
 
-    def __init__(self, scope: Scope, row: Any) -> None:
-        self["row"], self._scope = row, scope
+    def __init__(self, scope: Scope, row: Any, name: str = "row") -> None:
+        self[name], self.behind = row, scope
 
     def __missing__(self, name: str) -> Any:
-        return self._scope[name]
+        return self.behind[name]

@@ -86,11 +86,12 @@ def as_proved(skill: Skill, min_confidence: float) -> Skill:
     if skill.records is None:
         return skill
     proved = {key for key, record in skill.records.items() if record.answers(min_confidence)}
-    if all(branch.key in proved for branch in skill.story.branches.values()):
+    unfixed = {key for key, record in skill.records.items() if record.fix and record.fix.withdrawn}
+    if not unfixed and all(branch.key in proved for branch in skill.story.branches.values()):
         return skill
     front = _FRONT.match(skill.text)
     assert front
-    return parse_skill(f"{front[0]}\n\n{_body(skill.name, without_unproved(skill.story, proved))}")
+    return parse_skill(f"{front[0]}\n\n{_body(skill.name, without_unproved(skill.story, proved, unfixed))}")
 
 
 def with_notice(skill: Skill, unproved: list[str]) -> Skill:

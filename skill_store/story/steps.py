@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 AT_MOST = 5
+SEARCHED = 10
+"""The most rows for which a search makes its read."""
 
 
 @dataclass(frozen=True)
@@ -29,8 +31,18 @@ class CallStep:
 
 
 @dataclass(frozen=True)
+class Search:
+    """A read is made for each `row` in turn, until its output meets a condition."""
+
+    rows: str
+    until: str
+
+
+@dataclass(frozen=True)
 class Read(CallStep):
     """A call that only reads, and is put off until an expression needs its output."""
+
+    search: Search | None = field(default=None, repr=False)
 
 
 @dataclass(frozen=True)
@@ -100,9 +112,36 @@ class Advice:
 
 
 @dataclass(frozen=True)
+class Write:
+    tool: str
+    args: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Fix:
+    """The writes that remove a finding. The interpreter fills in their arguments, and never makes them."""
+
+    writes: tuple[Write, ...]
+    goal: str | None = None
+    """The condition that shows it worked, in place of the ticket's goal."""
+
+
+@dataclass(frozen=True)
+class Goal:
+    """What must hold for a ticket to be resolved."""
+
+    condition: str
+    when: str | None = None
+    """The tickets that it is for. By default, all."""
+
+
+@dataclass(frozen=True)
 class Conclude:
     fields: dict[str, Any]
     advice: Advice | None = field(default=None, repr=False)
+    fix: Fix | None = field(default=None, repr=False)
+    needs_person: str | None = field(default=None, repr=False)
+    """Why only a person can remove the finding."""
 
 
 @dataclass(frozen=True)
@@ -111,6 +150,8 @@ class Find:
 
     fields: dict[str, Any]
     advice: Advice | None = field(default=None, repr=False)
+    fix: Fix | None = field(default=None, repr=False)
+    needs_person: str | None = field(default=None, repr=False)
 
 
 @dataclass(frozen=True)

@@ -24,6 +24,7 @@ from skill_store.story.language import (
     StopIfFound,
     Story,
     Value,
+    Write,
     walk,
 )
 from skill_store.story.views import text_of
@@ -49,6 +50,20 @@ def _fields(fields: dict[str, Any]) -> str:
     return ", ".join(code(f"{name}: {_shown(value)}") for name, value in fields.items())
 
 
+def _call(step: CallStep | Write) -> str:
+    return f"{code(step.tool)}{' with ' * bool(step.args)}{_fields(step.args)}"
+
+
+def _remedy(ending: Ending | HandOver) -> str:
+    """What removes the finding, as sentences that follow it."""
+    if isinstance(ending, HandOver):
+        return ""
+    if not ending.fix:
+        return f" Only a person can fix it: {code(ending.needs_person)}." if ending.needs_person else ""
+    worked = f" It has worked when {condition(ending.fix.goal)}." if ending.fix.goal else ""
+    return f" Fix: call {', then '.join(map(_call, ending.fix.writes))}.{worked}"
+
+
 def _finding(step: If, ending: Ending) -> str:
     """A whole branch in one line: its cause and object, its sign, and its check."""
     cause, rest = _shown(ending.fields["cause"]), {key: held for key, held in ending.fields.items() if key != "cause"}
@@ -57,7 +72,7 @@ def _finding(step: If, ending: Ending) -> str:
     check = f" Check: {condition(step.check)}." if step.check else ""
     stops = " Stop there." if isinstance(ending, Conclude) else ""
     section = f" See {code(ending.advice.section)}." if ending.advice and ending.advice.section else ""
-    return f"**{name}**{about and f' ({about})'}: {condition(step.condition)}.{check}{section}{stops}"
+    return f"**{name}**{about and f' ({about})'}: {condition(step.condition)}.{check}{_remedy(ending)}{section}{stops}"
 
 
 def sentence(step: Step) -> str:
@@ -66,7 +81,9 @@ def sentence(step: Step) -> str:
     match step:
         case CallStep():
             verb = "when needed, read" if isinstance(step, Read) else "call"
-            return f"{verb} {code(step.tool)}{' with ' * bool(step.args)}{_fields(step.args)}, as {code(step.name)}"
+            search = step.search if isinstance(step, Read) else None
+            each = f" for each row of {_rows(search.rows)} until {condition(search.until)}" if search else ""
+            return f"{verb} {_call(step)}{each}, as {code(step.name)}"
         case EachOf():
             return f"for each row of {_rows(step.rows)}{where}, up to {step.at_most}, as {code(step.name)}"
         case AnyOf():
@@ -101,14 +118,14 @@ def _bullets(steps: Steps, indent: str = "") -> Iterator[str]:
         text = sentence(step)
         start = f"{indent}- {text[0].upper()}{text[1:]}"
         if not isinstance(step, Branching) or not step.then:
-            yield f"{start}."
+            yield f"{start}.{_remedy(step) if isinstance(step, Ending) else ''}"
             continue
         start += ". If there is one" if isinstance(step, Pick) else ""
         only = step.then[0] if len(step.then) == 1 else None
         if isinstance(step, If) and isinstance(only, Ending) and (step.check or isinstance(only, Find)):
             yield f"{indent}- {_finding(step, only)}"
         elif isinstance(only, Ending | HandOver):
-            yield f"{start}, {sentence(only)}."
+            yield f"{start}, {sentence(only)}.{_remedy(only)}"
         else:
             yield f"{start}:"
             yield from _bullets(step.then, indent + "  ")
@@ -138,6 +155,23 @@ def when_asked(story: Story) -> list[str]:
     return applies
 
 
+def _fixing(story: Story) -> list[str]:
+    if not story.fixes and not story.goals:
+        return []
+    goals = (
+        f"- If {condition(goal.when)}, the goal is that {condition(goal.condition)}."
+        if goal.when
+        else f"- The goal is that {condition(goal.condition)}."
+        for goal in story.goals
+    )
+    manner = (
+        "Each fix needs a person's approval, is made once, and only while its finding holds and its goal does not. "
+        "With no goal, nothing is written. If the goal still fails after the fixes, it looks for new findings, and "
+        "otherwise hands over."
+    )
+    return ["\n## When it is fixed\n", manner + "\n" * bool(story.goals), *goals]
+
+
 def describe(story: Story) -> str:
     """The Markdown that stands above the Story in SKILL.md."""
     applies = [*(f"- {line}" for line in when_asked(story)), *_bullets(story.trigger)]
@@ -148,5 +182,6 @@ def describe(story: Story) -> str:
             "\n## What it does\n",
             f"{_manner(story)}\n",
             *_bullets(story.steps),
+            *_fixing(story),
         ]
     )

@@ -12,6 +12,7 @@ from skill_store.story.language import (
     CallStep,
     Conclude,
     EachOf,
+    Ending,
     Find,
     HandOver,
     If,
@@ -77,6 +78,8 @@ def _call(step: CallStep) -> list[str]:
     """A read takes one line, and so does each equivalent call."""
     kind = "read" if isinstance(step, Read) else "call"
     fields = {kind: step.tool, "args": step.args, "or_args": step.or_args}
+    if isinstance(step, Read) and step.search:
+        fields |= {"for": step.search.rows, "until": step.search.until}
     if kind == "call" and not step.alternatives:
         return _named(step.name, False, **fields)
     first = _field(step.name, {key: held for key, held in fields.items() if held})
@@ -102,10 +105,30 @@ def _advice(advice: Advice | None) -> list[str]:
     return ["advice:", *(f"  {line}" for line in lines)]
 
 
+def _remedy(ending: Ending) -> dict[str, Any]:
+    """The keys that say what removes a finding."""
+    if not ending.fix:
+        return {"needs_person": ending.needs_person} if ending.needs_person else {}
+    calls = [{"call": write.tool} | ({"args": write.args} if write.args else {}) for write in ending.fix.writes]
+    return {"fix": calls if len(calls) > 1 else calls[0]} | ({"goal": ending.fix.goal} if ending.fix.goal else {})
+
+
+def _ending(key: str, ending: Ending) -> list[str]:
+    lines = [_field(key, ending.fields), *_advice(ending.advice)]
+    for name, held in _remedy(ending).items():
+        if isinstance(held, list) and len(_flow(held)) > WIDTH - 20:
+            lines += [f"{name}:", *(f"  - {_flow(call)}" for call in held)]
+        else:
+            lines.append(_field(name, held))
+    return lines
+
+
 def _lines(step: Step, tight: bool) -> list[str]:
     match step:
         case If(then=(Find(advice=None) | HandOver() as ending,), otherwise=()) if tight:
-            last = {"find": ending.fields} if isinstance(ending, Find) else {ending.key: ending.reason}
+            last = (
+                {"find": ending.fields, **_remedy(ending)} if isinstance(ending, Find) else {ending.key: ending.reason}
+            )
             return [_flow({"if": step.condition} | ({"check": step.check} if step.check else {}) | last)]
         case CallStep():
             return _call(step)
@@ -127,9 +150,9 @@ def _lines(step: Step, tight: bool) -> list[str]:
             check = [_field("check", step.check)] if step.check else []
             return [_field("if", step.condition), *check, *_branching(step.then, step.otherwise, tight)]
         case Conclude():
-            return [_field("conclude", step.fields), *_advice(step.advice)]
+            return _ending("conclude", step)
         case Find():
-            return [_field("find", step.fields), *_advice(step.advice)]
+            return _ending("find", step)
         case StopIfFound():
             return ["stop: if found"]
         case HandOver():
@@ -147,5 +170,9 @@ def _list(key: str, steps: Steps, tight: bool) -> Iterator[str]:
 def write_story(story: Story) -> str:
     head = {"about": story.about, "needs": story.needs, "from_question": story.from_question, "known": story.known}
     lines = [_field(key, held) for key, held in head.items() if held]
+    lines += ["goals:"] if story.goals else []
+    for goal in story.goals:
+        lines += [f"  - {_field('when', goal.when)}"] if goal.when else []
+        lines.append(f"  {' ' if goal.when else '-'} {_field('goal', goal.condition)}")
     tight = sum(isinstance(step, If) for step in walk(story.steps)) > MANY_BRANCHES
     return "\n".join([*lines, *_list("trigger", story.trigger, tight), *_list("steps", story.steps, tight)]) + "\n"
