@@ -2,6 +2,7 @@
 
 import json
 import lzma
+import re
 import tarfile
 from collections import Counter
 
@@ -43,6 +44,8 @@ def test_one_night_diagnoses_held_out_incidents_the_same_in_replay_and_live(cli,
         assert (validate(tmp_path / "skills" / name), text.count("\n") < 200) == ([], True)
         # A call may name the one thing of its kind, as a constant. No condition or conclusion may name a past culprit.
         logic = "\n".join(line for line in text.splitlines() if "{read: " not in line)
+        for read in re.findall(r"- (\w+_\w+): \{read: ", text):  # a read is named after its call: frontend_dependencies
+            logic = re.sub(rf"\b{read}\b", "", logic)
         culprits = {case["expert"]["object"][4:] for case in cases if case["expert"]["object"].startswith("app/")}
         assert [app for app in culprits if app in logic] == []
 

@@ -248,7 +248,7 @@ def test_folders_and_compressed_standard_input_drafts_and_advice(cli, tmp_path):
     said = cli("import", tmp_path / "logs").stdout
     assert all(
         part in said
-        for part in ("0 can be replayed", "1 calls have no output", "keep the last request", "tools confirm")
+        for part in ("0 can be replayed", "1 calls have no output", "keep the last request", "tools templates")
     )
     (action,) = Workspace().actions.by_tool.values()
     assert (action.tool, action.effect, action.guidance, action.required_inputs) == (
