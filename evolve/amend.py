@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from evolve.probation import cause_of
 from skill_store.errors import SkillwayError
+from skill_store.story.expressions import expressions_in, placeholder, variables
 from skill_store.story.language import (
     Advice,
     Alternative,
@@ -113,9 +114,24 @@ def _arranged(learned: Steps, reads: list[Read], kept: list[Step], in_use: Colle
     return tuple(step for n, step in enumerate(steps) if step != stop or steps[n - 1] != stop)
 
 
-def _advised(steps: Steps, advice: Mapping[str, Advice]) -> Steps:
+def _advice_for(ending: Ending, section: Ending, names: Mapping[str, str], needs: Collection[str]) -> Advice | None:
+    """The section's, with its fix aimed at what the learned branch blames. That may not be the question's subject."""
+    subject, blamed = (list(expressions_in(each.fields.get("object"))) for each in (section, ending))
+    if len(subject) == len(blamed) == 1 and ending.fields["object"] == placeholder(blamed[0]):
+        names, needs = {**names, subject[0]: blamed[0]}, [*needs, *variables(blamed[0])]
+    if not (advice := renamed(section, names).advice):
+        return None
+    is_known = set(uses(replace(section, fields={"fix": list(advice.fix)}, advice=None))) <= set(needs)
+    return replace(advice, show=(), fix=advice.fix if is_known else ())
+
+
+def _advised(steps: Steps, old: Story, names: Mapping[str, str], needs: Collection[str]) -> Steps:
+    sections = {cause_of(branch): branch.conclude for branch in old.branches.values() if branch.conclude.advice}
+
     def change(step: Step) -> Step:
-        return replace(step, advice=advice.get(step.fields["cause"])) if isinstance(step, Ending) else step
+        if isinstance(step, Ending) and (section := sections.get(step.fields["cause"])):
+            return replace(step, advice=_advice_for(step, section, names, needs))
+        return step
 
     return rewrite(steps, change)
 
@@ -123,30 +139,28 @@ def _advised(steps: Steps, advice: Mapping[str, Advice]) -> Steps:
 def with_learned(active: Skill, learned: Skill, in_use: Collection[str]) -> Skill | None:
     """The learned skill, with the active one's advice and those of its branches that nothing learned covers.
 
-    `in_use` are the causes that verdicts give. None where the two cannot be one Story: they take different
-    inputs, or a branch that must stay cannot be moved.
+    `in_use` are the causes that verdicts give. The result also needs the inputs that those branches do. None where
+    a branch that must stay cannot be moved.
     """
     active = with_names(active)
     old, new = active.story, learned.story
     names = dict(zip(old.needs, new.needs, strict=True)) if len(old.needs) == len(new.needs) == 1 else {}
     kept = _to_keep(active, learned.proved_causes)
     reads = _needed(kept, old)
-    if reads is None or not all(map(only_finds, kept)) or not {names.get(n, n) for n in old.needs} <= set(new.needs):
+    if reads is None or not all(map(only_finds, kept)):
         return None
-    reads = _joined_reads(reads, new, names)
+    needs = tuple(dict.fromkeys([*new.needs, *(names.get(name, name) for name in old.needs if kept)]))
+    advised, reads = _advised(new.steps, old, names, needs), _joined_reads(reads, new, names)
     moved = list(rewrite(tuple(kept), lambda step: renamed(step, names)))
-    advice = {
-        cause_of(branch): replace(ending.advice, show=())
-        for branch in old.branches.values()
-        if (ending := renamed(branch.conclude, names)).advice
-        if set(uses(replace(branch.conclude, fields={"fix": list(ending.advice.fix)}))) <= set(new.needs)
-    }
-    known = {names.get(name, name): values for name, values in old.known.items()}
+    inputs = {name: names.get(name, name) for name in old.needs if names.get(name, name) in needs}
+    known = {inputs[name]: values for name, values in old.known.items() if name in inputs}
+    patterns = {inputs[name]: text for name, text in old.from_question.items() if name in inputs}
     story = replace(
         new,
-        steps=_arranged(_advised(new.steps, advice), reads, moved, in_use) if kept else _advised(new.steps, advice),
+        needs=needs,
+        steps=_arranged(advised, reads, moved, in_use) if kept else advised,
         known=known | {name: tuple(sorted({*values, *known.get(name, ())})) for name, values in new.known.items()},
-        from_question={names.get(name, name): text for name, text in old.from_question.items()} | new.from_question,
+        from_question=patterns | new.from_question,
     )
     records = dict(learned.records or {})
     for before, after in zip(kept, moved, strict=True):

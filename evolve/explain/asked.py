@@ -39,6 +39,7 @@ class BranchAccount:
     agree: int
     disagree: int
     answers: bool
+    probation: bool
 
 
 @dataclass
@@ -167,10 +168,8 @@ def explain_cause(workspace: Workspace, cause: str) -> CauseAccount:
         for branch in branches_for(cause, skill):
             record = (skill.records or {}).get(branch.key, Record())
             sign, check = _in_words(branch.signs), _in_words(branch.checks)
-            answers = record.answers(skills.min_confidence)
-            branches.append(
-                BranchAccount(skill.name, sign, check, record.confidence, record.agree, record.disagree, answers)
-            )
+            standing = (record.agree, record.disagree, record.answers(skills.min_confidence), record.probation)
+            branches.append(BranchAccount(skill.name, sign, check, record.confidence, *standing))
     outcomes, misses = Counter[str](), []
     for stored in workspace.store.load(row["id"] for row in find_cases(workspace.store, cause=cause, limit=LATEST)):
         case = Recording(stored, workspace.actions)

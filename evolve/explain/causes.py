@@ -81,10 +81,12 @@ class Inquest:
             found = self._in_active_skill(cause) or traces.obstacle()
             return found or (self._too_few(len(own), len(lessons)) if len(lessons) < FEW else traces.no_sign())
         draft, suspects = drafts[0], [case for case in self.cases if case.id in self.misfits[cause]]
+        unchecked = draft.unchecked(cause, [lesson.recording for lesson in lessons])
         found = (
             draft.contradicted(cause, suspects, len(lessons), self.settings.gate.threshold)
+            or (unchecked if draft.count(cause).agree else None)  # its sign is reached, however people spelled the call
             or traces.obstacle()
-            or draft.unchecked(cause, [lesson.recording for lesson in lessons])
+            or unchecked
         )
         # A rule that many cases do not agree on is an accident, and more of them would not prove it.
         is_accident = len(lessons) >= 2 * FEW and not draft.count(cause).agree

@@ -35,6 +35,7 @@ def cause_lines(told: CauseAccount) -> Iterator[str]:
     yield f"{told.cause} has {'a' if told.working else 'no'} working branch."
     for branch in told.branches:
         trust = f"confidence {branch.confidence:.2f}" if branch.answers else "it hands over"
+        trust = "on probation, and unproved" if branch.probation else trust
         yield f"In {branch.skill} ({trust}; of unseen cases, {counts(branch.agree, branch.disagree)}):"
         yield from (f"  {label}: {text}" for label, text in (("Sign", branch.sign), ("Check", branch.check)) if text)
     if told.outcomes:

@@ -81,10 +81,8 @@ def night_lines(report: NightReport) -> Iterator[str]:
     )
     for check in report.checks:
         total = check.agree + check.disagree
-        yield (
-            f"{check.name}: {'withdrawn' if check.withdrawn else 'checked'}; "
-            f"it agrees on {check.agree} of its latest {total} unseen cases"
-        )
+        score = f"it agrees on {check.agree} of its latest {total} unseen cases" if total else "no new case tests it"
+        yield f"{check.name}: {'withdrawn' if check.withdrawn else 'checked'}; {score}"
         yield from (f"  Stopped, as it went wrong: {cause}" for cause in check.stopped)
         yield from (f"  Drift: {line}" for line in check.drift)
     for draft in report.drafts:

@@ -1,21 +1,26 @@
 """A skill that answers with no history, and what verdicts and nights then do. The services are synthetic."""
 
+from dataclasses import replace
 from datetime import timedelta
 
 import pytest
 
+from evolve.amend import with_learned
 from evolve.job import evolve
 from evolve.runbook.skill import runbook_skill
 from replay.gate.probation import put_on_probation
 from skill_store.cases.labels import add_verdict
 from skill_store.catalog.export import published
 from skill_store.errors import SkillwayError
-from skill_store.text.times import now
+from skill_store.live.account import diagnosis_of
+from skill_store.story.dispatch import Dispatcher
+from skill_store.story.record import Record
+from skill_store.text.times import now, stamp
 from skill_store.tools.actions import register
 from skillway.sandbox.on_call import history
 from skillway.sandbox.services import Service
 from tests.runbooks import DISK, LEAK, RUNBOOK, adopt, ask
-from tests.support import ROOT, skill, store
+from tests.support import END, ROOT, call, recording, skill, store
 
 TOOLS = f"""
 import sys
@@ -54,6 +59,7 @@ def test_from_a_runbook_to_an_answer_that_says_in_every_door_that_it_is_unproved
     assert "Unproved" in client.get("/case", params={"id": case}).text
     assert "Unproved" in client.get("/skills/services").text and "on probation" in client.get("/skills").text
     assert cli("replay", case, "--json").json["probation"] and ask(workspace, "disk_full").probation
+    assert "on probation, and unproved" in cli("explain", DISK).stdout
     assert "**Unproved.**" in published(workspace)[0].text
     assert [event["action"] for event in workspace.catalog.history("services")] == ["added", "put on probation"]
 
@@ -114,6 +120,28 @@ def test_a_night_proposes_checks_keeps_the_sections_that_history_lacks_and_merge
     assert "> systemctl restart billing" in learned.findings[0].fix and "Check: " in " ".join(learned.evidence)
     assert (kept.conclusion["cause"], kept.probation) == (DISK, True)
     assert [draft.result for draft in evolve(workspace).drafts] == ["unchanged"]
+
+
+def test_a_learned_skill_that_goes_by_rows_keeps_the_sections_and_aims_their_fixes_at_its_row(workspace):
+    by_rows = skill(f"""
+steps:
+  - pools: {{read: list_pools}}
+  - pool: {{each_of: pools, where: row.free == 0, at_most: 5}}
+    then:
+      - find: {{cause: {LEAK}, object: $pool.owner}}
+  - hand_over: no known fault
+""")
+    by_rows = replace(by_rows, records={branch.key: Record(9, 0, 0.9) for branch in by_rows.story.branches.values()})
+    joined = Dispatcher([with_learned(adopt(workspace), by_rows, {LEAK})])
+
+    def findings(free, logged):
+        pools = call("list_pools", [{"owner": "search", "free": free}])
+        log = call("shell", f"{stamp(END)} {logged}", command="tail -n 200 /var/log/billing.log")
+        return list(map(diagnosis_of, recording(pools, log, question="billing is down").replay(joined).kept))
+
+    (learned,), (kept,) = findings(0, "INFO served"), findings(3, "ERROR could not write the upload")
+    assert "> systemctl restart search" in learned.fix and not learned.probation
+    assert (kept.conclusion, kept.probation) == ({"cause": DISK, "object": "billing"}, True)
 
 
 def test_a_runbook_does_not_contest_a_proved_skill_and_a_night_does_not_fail_it_for_its_names(workspace):
