@@ -167,6 +167,6 @@ def with_learned(active: Skill, learned: Skill, in_use: Collection[str]) -> Skil
         for was, now in zip(old.branches_in((before,)), story.branches_in((after,)), strict=True):
             records[now.key] = _record(active, was)
     try:
-        return replace(with_story(learned, story), records=records)
+        return replace(with_story(active, story), records=records)
     except SkillwayError:  # a moved step needs a name that is given later, or gives one that is taken
         return None

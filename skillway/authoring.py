@@ -142,9 +142,14 @@ class Authoring:
         mistakes = [*version.gate.regressions, *version.gate.counterexamples] if version.gate else []
         alone, shown = Dispatcher([parse_skill(catalog.stored(version).text)]), []
         for mistake in mistakes[max(0, first - 1) :][:COUNTEREXAMPLES]:
-            attempt = Recording(case := self._read(mistake.case), self._workspace.actions).replay(alone).attempt
+            answer = Recording(case := self._read(mistake.case), self._workspace.actions).replay(alone)
             shown.append(
-                mistake.model_dump(include={"case", "said", "expert"})
-                | {"question": cut(case.question, OUTPUT), "evidence": evidence(attempt)[:20] if attempt else []}
+                {
+                    "case": mistake.case,
+                    "said": mistake.said or answer.conclusion,  # where it contradicts another skill, neither answers
+                    "expert": mistake.expert,
+                    "question": cut(case.question, OUTPUT),
+                    "evidence": evidence(answer.attempt)[:20] if answer.attempt else [],
+                }
             )
         return {"counterexamples": shown, "in_all": len(mistakes)}
