@@ -1,4 +1,4 @@
-"""What a synthetic team gets on its first day, by the tutorial's five commands and with no model.
+"""What a synthetic team gets from its history, by the tutorial's commands, with no runbook and no model.
 
     uv run python -m bench.first_month [--seeds 101 102 103] [--wordings held-out]
 
@@ -26,11 +26,7 @@ COMMANDS = [
     ["import", "chats.jsonl"],
     ["tickets", "tickets.xlsx"],
     ["causes", "confirm", "--all"],
-    [
-        *("tools", "confirm", "--read", "sql", "--read", "search_logs", "--write", "shell"),
-        *("--template", "kubectl get pods -n prod", "--template", "kubectl describe pod <word> -n prod"),
-        *("--template", "kubectl get events -n prod --sort-by=.lastTimestamp"),
-    ],
+    ["tools", "confirm", "--proposed"],
     ["evolve"],
 ]
 

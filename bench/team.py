@@ -3,11 +3,13 @@
     uv run python -m bench.team FOLDER [--seed 1] [--wordings tuning]
 
 It writes chats.jsonl and tickets.xlsx for 90 days at forty tickets a week, and later.jsonl for the 30 days after.
+Beside them go the team's runbook.md, and tools.py, which stands in for its cluster.
 """
 
 import argparse
 import json
 import random
+import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
@@ -64,7 +66,7 @@ class Ticket:
         rows += [(rng.uniform(0, 600), "ERROR", LOGGED[self.cause]) for _ in range(3) if self.cause in LOGGED]
         timed = sorted((self.time - timedelta(seconds=int(ago)), level, text) for ago, level, text in rows)
         found = [{"ts": stamp(at), "level": level, "message": text} for at, level, text in timed if start <= at <= end]
-        self.calls.append(("search_logs", {"about": self.subject, "start": stamp(start), "end": stamp(end)}, found))
+        self.calls.append(("search_logs", {"subject": self.subject, "start": stamp(start), "end": stamp(end)}, found))
 
 
 def _service(ticket: Ticket) -> None:
@@ -151,6 +153,11 @@ def resolution(ticket: Ticket, wordings: str) -> str:
     return rng.choice(FORMS[wordings][language]).format(cause=cause, subject=ticket.subject, remedy=remedy)
 
 
+def copy_runbook_and_tools(folder: Path) -> None:
+    for name in ("runbook.md", "tools.py"):
+        shutil.copyfile(Path(__file__).with_name(f"team_{name}"), folder / name)
+
+
 def write(folder: Path, seed: int, wordings: str, end: datetime) -> dict[str, str]:
     """Returns each chat's true cause."""
     rng, book, causes = random.Random(seed), Workbook(), {}
@@ -158,6 +165,7 @@ def write(folder: Path, seed: int, wordings: str, end: datetime) -> dict[str, st
     for row in (["Support tickets, exported"], [], ["Ticket", "Owner", "Closed", "Resolution"]):
         sheet.append(row)
     folder.mkdir(parents=True, exist_ok=True)
+    copy_runbook_and_tools(folder)
     with (folder / "chats.jsonl").open("w", encoding="utf-8") as file:
         for ticket in tickets(rng, end, DAYS, 1001):
             for chat in chats(ticket, rng.random() < 0.15) if rng.random() < 0.97 else ():

@@ -1,10 +1,12 @@
 import json
 import re
+import shlex
 import subprocess
 import sys
 
 import pytest
 
+from bench.team import copy_runbook_and_tools
 from skill_store import Skillway
 from skill_store.cases.model import Case
 from skill_store.story.dispatch import Dispatcher
@@ -66,3 +68,12 @@ def test_the_example_stories():
     said = case.replay(signs)
     assert (said.conclusion["cause"], said.also) == ("connection_leak", [{"cause": "disk_full", "object": "data"}])
     assert case.replay(rows).conclusion == {"cause": "out_of_memory", "object": "report"}
+
+
+def test_the_tutorials_runbook_answers_as_it_shows(cli, tmp_path):
+    copy_runbook_and_tools(tmp_path)
+    first_step = (DOCS / "tutorial.md").read_text(encoding="utf-8").split("\n## ")[1]
+    examples = re.findall(r"(?m)^\$ skillway (.*)\n((?:[^$`].*\n)*)", first_step)
+    assert len(examples) == 3
+    for command, shown in examples:
+        assert set(shown.splitlines()) <= set(cli(*shlex.split(command), cwd=tmp_path).stdout.splitlines())
