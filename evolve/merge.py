@@ -14,6 +14,7 @@ from evolve.report import DraftReport, Result
 from evolve.split import WINDOW, Split
 from evolve.symptoms import Symptom
 from replay.agreement import attempt_outcome, outcome
+from replay.gate.fixes import with_proved_fixes
 from replay.gate.judge import Gated, gate
 from replay.gate.submit import dispatcher, gate_written, record
 from replay.gate.trial import Turn
@@ -91,7 +92,8 @@ class Merger:
     def _gate(self, draft: Draft, split: Split) -> Gated:
         turns = [Turn(draft.by_turn[turn], split.held_out(turn)) for turn in split.turns]
         skills = dispatcher(self.catalog, self.settings)
-        return gate(draft.skill, turns, skills, self.actions, self.settings.gate, learned=True, workers=self.workers)
+        gated = gate(draft.skill, turns, skills, self.actions, self.settings.gate, learned=True, workers=self.workers)
+        return with_proved_fixes(gated, draft.fixes, self.settings.gate)
 
     def gate(self, draft: Draft, symptom: Symptom, split: Split) -> tuple[Draft, Gated]:
         """The learner's draft, unless a model's proposal passes the gate and does at least as well there."""
@@ -180,12 +182,14 @@ class Merger:
             )
 
     def _improves(self, gated: Gated) -> bool:
-        """A new version must do better on history, or do as well with more checks."""
+        """A new version must do better on history, or do as well with more checks or other proved fixes."""
         before = dispatcher(self.catalog, self.settings)
         skill = gated.skill if gated.report.verdict == "pass" else replace(gated.skill, records=None)
         gain = sum(on_each(self.workers, partial(_gain, before, before.including(skill)), self.cases))
         parent = before.skills.get(skill.name)
-        return gain > 0 or not parent or (gain == 0 and _checks(skill) > _checks(parent))
+        if gain or not parent:
+            return gain > 0 or not parent
+        return _checks(skill) > _checks(parent) or (_checks(skill) == _checks(parent) and _changes_fixes(gated, parent))
 
     def _retire_covered(self, merged: Skill) -> None:
         """One symptom has one skill: withdraw any other learned one whose causes are all now this one's."""
@@ -219,6 +223,14 @@ def _covers(skill: Skill, symptom: Symptom) -> int:
 
 def _checks(skill: Skill) -> int:
     return sum(bool(branch.checks) for branch in skill.story.branches.values() if branch.key in (skill.records or {}))
+
+
+def _changes_fixes(gated: Gated, parent: Skill) -> bool:
+    """Whether it has proved a fix that the parent lacks, or has failed to prove one that the parent has."""
+    before, after = (
+        {branch.key: branch.conclude.fix for branch in skill.story.branches.values()} for skill in (parent, gated.skill)
+    )
+    return any(before.get(key) != after.get(key) for key in (*gated.report.fixes, *gated.report.why_no_fix))
 
 
 def _gain(before: Dispatcher, after: Dispatcher, case: Recording) -> int:

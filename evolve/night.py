@@ -7,10 +7,12 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from evolve.draft.choose import choose_rules
 from evolve.draft.drafts import Draft, draft
 from evolve.explain.branches import Drafted
 from evolve.explain.causes import Inquest
 from evolve.explain.notes import ReadsMade, misfits, reads_made
+from evolve.fixes.of_causes import fixes_of_causes
 from evolve.generalize.reads import generalize
 from evolve.induce.rules import induce
 from evolve.merge import Merger
@@ -40,7 +42,8 @@ def learn(task: tuple[str, Symptom, dict[str, int]]) -> Learned:
     survey = generalize(symptom, set(teaching[WINDOW]))
     made = reads_made(survey)
     rules = induce(survey, teaching)
-    return Learned(draft(name, symptom, survey, rules), made, misfits(rules.values()))
+    fixes = fixes_of_causes(survey, choose_rules(rules), teaching)
+    return Learned(draft(name, symptom, survey, rules, fixes), made, misfits(rules.values()))
 
 
 def night(merger: Merger, edits: Sequence[Path] = (), progress: Progress = lambda _: None) -> NightReport:

@@ -18,7 +18,7 @@ POOR_RATING = 2
 
 @dataclass(frozen=True)
 class Look:
-    """A read that someone chose to make, and that answered."""
+    """A call that someone chose to make, and that answered."""
 
     call: Call
     output: Any
@@ -35,6 +35,8 @@ class Lesson:
     after_fix: dict[Hashable, Look]
     """Those made after a run's last write."""
     run_lengths: tuple[int, ...]
+    writes: tuple[Look, ...] = ()
+    """Those that answered, in the last run that made any."""
 
     @property
     def causes(self) -> set[str]:
@@ -53,13 +55,18 @@ def prune(recording: Recording) -> Lesson:
     runs = [run for run in runs if (run.rating or 5) > POOR_RATING] or runs
     looks: dict[Hashable, Look] = {}
     after_fix: dict[Hashable, Look] = {}
+    writes: list[Look] = []
     for run in runs:
         kept = looks
         for step in run.steps:
             if step.tool and actions.writes(step.tool, step.args):
+                if kept is looks:
+                    writes = []
+                if step.answered:
+                    writes.append(Look(Call(step.tool, actions.plain(step.tool, step.args)), parsed(step.output)))
                 kept = after_fix = {}
             elif step.tool and step.answered and step.layer != "knowledge":
                 call = Call(step.tool, actions.plain(step.tool, step.args))
                 kept[key_apart_from_range(actions, call)] = Look(call, parsed(step.output))
     lengths = tuple(sum(bool(step.tool) for step in run.steps) for run in runs)
-    return Lesson(recording, recording.truths, looks, after_fix, lengths)
+    return Lesson(recording, recording.truths, looks, after_fix, lengths, tuple(writes))

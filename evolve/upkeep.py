@@ -130,7 +130,7 @@ class _Upkeep:
         record = replace(
             record, cases=record.cases or known.cases, remedy=record.remedy or known.remedy, vouched=known.vouched
         )
-        record = replace(record, called=known.called, refuted=known.refuted)
+        record = replace(record, called=known.called, refuted=known.refuted, fix=known.fix)
         gone_wrong = latest.disagree > 1 and not latest.above(threshold)
         unproved = not known.confidence and not (
             count.above(threshold) and since.agree and self._bears_strain(key, marks)

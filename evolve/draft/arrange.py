@@ -1,7 +1,7 @@
 """From rules to a Story. Reads are made only when a condition needs them, and the cheapest looks come first."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,7 +12,19 @@ from evolve.induce.rule import Rule
 from evolve.induce.signs import MAX_SWEPT_ROWS
 from skill_store.story import language
 from skill_store.story.expressions import all_of, join_pieces, map_strings, pieces, rename, variables
-from skill_store.story.language import Alternative, EachOf, Find, HandOver, If, Step, Steps, StopIfFound, Story, Value
+from skill_store.story.language import (
+    Alternative,
+    EachOf,
+    Find,
+    Fix,
+    HandOver,
+    If,
+    Step,
+    Steps,
+    StopIfFound,
+    Story,
+    Value,
+)
 from skill_store.text.words import words
 
 LAST_RESORT = HandOver("the evidence fits no cause seen before")
@@ -47,10 +59,10 @@ def sign_and_check(rule: Rule) -> tuple[list[Evidence], list[Evidence]]:
     return sign, [evidence for evidence in ordered if evidence not in sign]
 
 
-def _branch(rule: Rule) -> If:
+def _branch(rule: Rule, fix: Fix | None) -> If:
     sign, check = ([evidence.text for evidence in part] for part in sign_and_check(rule))
     confirming = [*check, *filter(None, [rule.probe])]
-    return If(all_of(sign), (Find(rule.ending.fields),), check=all_of(confirming) if confirming else None)
+    return If(all_of(sign), (Find(rule.ending.fields, fix=fix),), check=all_of(confirming) if confirming else None)
 
 
 def _opening_reads(rule: Rule) -> frozenset[Read]:
@@ -100,8 +112,11 @@ def _names_in(steps: Iterable[Step]) -> set[str]:
 
 
 class Arranger:
-    def __init__(self, survey: Survey) -> None:
-        self._survey = survey
+    def __init__(self, survey: Survey, fixes: Mapping[Rule, Fix] | None = None) -> None:
+        self._survey, self._fixes = survey, fixes or {}
+
+    def _branches(self, section: Section) -> list[If]:
+        return [_branch(rule, self._fixes.get(rule)) for rule in section]
 
     def _read_step(self, read: Read) -> language.Read:
         calls = [(call.tool, call.args) for call in read.calls]
@@ -115,7 +130,7 @@ class Arranger:
     def _rows(self, section: Section) -> EachOf:
         first, frame = section[0], section[0].index.frame
         assert frame.row and frame.rows
-        branches = list(map(_branch, section))
+        branches = self._branches(section)
         steps = self._with_values(frame, [*self._reads_for(frame, branches), *branches])
         where = rename(first.suspects.text, {frame.row: "row"}) if first.suspects else None
         return EachOf(
@@ -160,7 +175,7 @@ class Arranger:
             )
             if steps and (first.all_clear or first.sweeps or (one_fault and costs_calls)):
                 steps.append(StopIfFound())
-            steps += [self._rows(section)] if first.index.frame.row else map(_branch, section)
+            steps += [self._rows(section)] if first.index.frame.row else self._branches(section)
             opened |= _opening_reads(first)
         steps = [*self._reads_for(survey.whole, steps), *steps, LAST_RESORT]
         needed = [subject for subject in survey.subjects if subject.name in _names_in(steps)]

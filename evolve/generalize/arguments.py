@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice, product
 from typing import Any
@@ -162,13 +162,17 @@ def _indirection(template: Template) -> tuple[int, int, int, str]:
     return len(found), sum(text.count("(") for text in found), len(words(str(template.call))), str(template.call)
 
 
-def find_templates(survey: Survey) -> list[Template]:
+def _reads_of(lesson: Lesson) -> Iterable[Look]:
+    return *lesson.looks.values(), *lesson.after_fix.values()
+
+
+def find_templates(survey: Survey, calls_of: Callable[[Lesson], Iterable[Look]] = _reads_of) -> list[Template]:
     """The fewest templates that stand for the calls that recur."""
     found: dict[Hashable, Template] = {}
     forms: Counter[str] = Counter()
     distinct: dict[str, set[str]] = defaultdict(set)
     for lesson in survey.teaching:
-        for look in (*lesson.looks.values(), *lesson.after_fix.values()):
+        for look in calls_of(lesson):
             forms[_form(look.call)] += 1
             distinct[look.call.tool].add(str(look.call))
             for identity, pair in {

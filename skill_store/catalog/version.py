@@ -44,6 +44,10 @@ class GateReport(Kept):
     """By branch."""
     doubted: list[str] = []
     """Older cases whose recordings contradict their verdicts, and which were not held against a branch's proof."""
+    fixes: dict[str, tuple[int, int]] = {}
+    """For each branch with a proved fix: the unseen cases in which it worked, and those in which it did not."""
+    why_no_fix: dict[str, str] = {}
+    """By branch, where a fix was learned and left out."""
 
 
 class Change(Kept):

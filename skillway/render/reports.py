@@ -37,6 +37,9 @@ def gate_lines(report: GateReport) -> Iterator[str]:
     if report.unproved:
         yield f"Hands over until proved: {', '.join(report.unproved)}"
         yield from (f"  {line}" for line in unproved_lines(report))
+    for key, (worked, failed) in report.fixes.items():
+        yield f"Fixes {key.rpartition('#')[0]}: that worked in {worked} of {worked + failed} unseen cases"
+    yield from (f"Does not fix {key.rpartition('#')[0]}: {reason}" for key, reason in report.why_no_fix.items())
     if report.doubted:
         yield f"Check the verdicts of {', '.join(report.doubted)}: their recordings show another cause"
     for label, examples in (("Counterexample", report.counterexamples), ("Regression", report.regressions)):

@@ -1,0 +1,23 @@
+"""A write's template: the call that it gives in one example, and the reads that it needs for that."""
+
+from collections.abc import Hashable, Iterable
+
+from evolve.generalize.arguments import Template
+from evolve.generalize.survey import Example, Frame, Read, Survey
+from skill_store.story.expressions import Unknown, fill, variables
+
+
+def filled(template: Template, example: Example) -> Hashable | None:
+    """The call's key. None where the example lacks a read that an argument comes from."""
+    try:
+        args = fill(template.call.args, example.scope, words_only=True)
+    except Unknown, KeyError:
+        return None
+    return example.lesson.recording.actions.key(template.call.tool, args)
+
+
+def reads_behind(expressions: Iterable[str], frame: Frame, survey: Survey) -> frozenset[Read]:
+    """Those that the expressions name, and those that their arguments come from."""
+    names = {name for text in expressions for name in variables(text)}
+    named = (read for read in (*survey.whole.reads, *frame.reads) if read.name in names)
+    return frozenset(need for read in named for need in (read, *read.needs))
