@@ -76,10 +76,7 @@ def decide(
 ) -> Result:
     """Decide a call, and go on with its case, on the tools that it was asked with."""
     approvals = Approvals(workspace)
-    approval = approvals.get(approval_id)
-    # One that was decided, and whose case did not go on, can be taken up again.
-    if approval.status != ("approved" if approve else "refused") or approval not in approvals.listed():
-        approval = approvals.decide(approval.id, approve, actor, reason)
+    approval = approvals.decide_or_take_up(approval_id, approve, actor, reason)
     kept = approvals.paused(approval)["connection"]
     if kept == CALLER_MAKES_IT:
         if not approve:

@@ -49,7 +49,7 @@ class Front:
         with self._lock:
             self.finish()
             live = self._responder.open(question, inputs, self._agent.tools, user=self._user, role=self._role)
-            result = self._responder.attend(live, lambda: self._responder.highway(live))
+            result = self._responder.attend(live, lambda: self._responder.diagnose(live))
             if result.path == "handover":  # the host goes on, in a run of its own that starts from Highway's steps
                 self._live, self._last = self._responder.follow(live), time.monotonic()
             return result

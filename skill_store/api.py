@@ -75,7 +75,10 @@ class Skillway:
     def highway(
         self, question: str, inputs: dict[str, Any] | None = None, *, user: str | None = None, role: str | None = None
     ) -> Result:
-        """Answer with no model, or hand over with the calls made so far in `steps`."""
+        """Answer with no model, or hand over with the calls made so far in `steps`.
+
+        If the skill can fix what it found, `fixes` says how, and `approval` is what to give to `decide`.
+        """
         return self._responder.ask(self._responder.open(question, inputs, self._tools, user=user, role=role))
 
     @contextmanager
@@ -134,10 +137,9 @@ class Skillway:
         return self._workspace.store.case(case)
 
     def decide(self, approval: str, approve: bool, *, by: str | None = None, reason: str = "") -> Result:
-        """Approve or refuse the call that a case waits for, and go on with the case."""
-        return self._responder.resume(
-            self._responder.approvals.decide(approval, approve, by or current_user(), reason), self._tools
-        )
+        """Approve or refuse the calls that a case waits for, and go on with the case. It may then wait for more."""
+        decided = self._responder.approvals.decide_or_take_up(approval, approve, by or current_user(), reason)
+        return self._responder.resume(decided, self._tools)
 
     def close(self) -> None:
         """Wait for shadow runs."""

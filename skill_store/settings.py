@@ -25,6 +25,15 @@ class HighwaySettings(Section):
     min_confidence: float = Field(0.75, ge=0, le=1, description="A branch with less confidence hands over.")
 
 
+class FixSettings(Section):
+    fresh_seconds: float = Field(
+        60, ge=0, description="After a longer wait, all is read again before a write, and not only its finding."
+    )
+    settle_seconds: float = Field(
+        0, ge=0, le=120, description="If the goal fails just after a fix, wait this long and read it once more."
+    )
+
+
 class RedactionSettings(Section):
     keys: list[str] = Field([], description="More field names whose values are secret or personal.")
     patterns: list[str] = Field([], description="More regular expressions (RE2) for such values.")
@@ -91,6 +100,7 @@ class WorkerSettings(Section):
 class Settings(Section):
     gate: GateSettings = Field(default_factory=GateSettings)
     highway: HighwaySettings = Field(default_factory=HighwaySettings)
+    fixes: FixSettings = Field(default_factory=FixSettings)
     limits: Limits = Field(default_factory=Limits)
     model: ModelSettings = Field(default_factory=ModelSettings)
     knowledge: KnowledgeSettings = Field(default_factory=KnowledgeSettings)

@@ -24,15 +24,18 @@ def _audit(run: Run, broken: str | None) -> Audit:
         return Audit("paused", "it waits for an approval")
     if run.status in ("running", "interrupted", "failed"):
         return Audit("interrupted", "it has not finished")
-    approved = False
+    allowed = 0
     for number, step in enumerate(run.steps, 1):
         if step.tool and not step.answered and not step.error:
             if run.path:
                 return Audit("incomplete", f"step {number} has no observation")
             return Audit("without outputs", "it was imported without them, so it cannot be replayed")
-        if step.writes and not approved:
+        if step.writes and not allowed:
             return Audit("against policy", f"step {number} wrote with no approval")
-        approved = step.approval["status"] == "approved" if step.approval else approved and not step.writes
+        if step.approval:
+            allowed = step.approval.get("calls", 1) if step.approval["status"] == "approved" else 0
+        elif step.writes:
+            allowed -= 1
     return Audit("complete")
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from skill_store.cases.lookup import SELECT, fetch
-from skill_store.cases.model import Case, Verdict
+from skill_store.cases.model import FIX, Case, Verdict
 from skill_store.cases.rows import Rows, assemble, case_row, verdict_row
 from skill_store.errors import Conflict, NotFound, SkillwayError, explain, suggest
 from skill_store.text.times import now
@@ -28,8 +28,9 @@ def add_verdict(
     time: datetime | None = None,
     seen: str | None = None,
 ) -> Verdict:
-    """An expert's conclusion, `correct` or `wrong` on a run, or a run's rating. By default the run is the latest.
+    """An expert's conclusion, `correct` or `wrong` on a run, or a run's rating.
 
+    By default the run is the latest that is no repair, since a verdict is about a conclusion.
     `seen` is the revision of the case that its author read. If the case has changed since, nothing is stored.
     """
     case = workspace.store.case(case_id, recorded=False, shared=False)
@@ -74,4 +75,4 @@ def _run_id(case: Case, wanted: str | None) -> str:
         raise NotFound(f"Case {case.id!r} has no run. Give it a conclusion with --cause.")
     if wanted and wanted not in ids:
         raise NotFound(f"Case {case.id!r} has no run {wanted!r}. {suggest(wanted, ids)}")
-    return wanted or ids[-1]
+    return wanted or next((str(run.id) for run in reversed(case.runs) if run.path != FIX), ids[-1])

@@ -26,6 +26,8 @@ from skill_store.text.times import Time
 
 Conclusion = dict[str, Any]
 Status = Literal["finished", "running", "awaiting approval", "handed over", "interrupted", "failed"]
+FIX = "fix"
+"""The path of a run that repairs what the run before it diagnosed."""
 READ_FROM_PROSE = "vocabulary"
 """The source of a verdict that restates one in prose as fields."""
 _canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":"), check_circular=False).encode
@@ -84,6 +86,8 @@ class ApprovalNote(TypedDict):
     tool: NotRequired[str]
     args: NotRequired[dict[str, Any]]
     reason: NotRequired[str | None]
+    calls: NotRequired[int]
+    """How many writes it allows, where that is not one."""
 
 
 _LIVE_FACTS = frozenset({"approval", "writes", "refused", "instead_of", "layer", "rests_on", "asks_for"})

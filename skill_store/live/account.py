@@ -44,7 +44,7 @@ class RuledOut:
     why: str
 
     def __str__(self) -> str:
-        return f"{_named(self.conclusion)}: {self.why}"
+        return f"{named(self.conclusion)}: {self.why}"
 
 
 def diagnosis_of(found: Found) -> Diagnosis:
@@ -83,7 +83,7 @@ def caveat(findings: list[Diagnosis]) -> str | None:
     return "\n".join(notes) or None
 
 
-def _named(conclusion: Conclusion) -> str:
+def named(conclusion: Conclusion) -> str:
     concerns = ", ".join(str(value) for name, value in conclusion.items() if name != "cause")
     return f"{conclusion['cause']}{concerns and f' ({concerns})'}"
 
@@ -139,12 +139,12 @@ def left_open(answer: Answer) -> list[str]:
     """What a person may still have to look at."""
     answered = [kept.finding.conclusion for kept in answer.kept]
     notes = [
-        f"perhaps {_named(each.finding.conclusion)}, but its branch may not answer yet ({each.record.counts})"
+        f"perhaps {named(each.finding.conclusion)}, but its branch may not answer yet ({each.record.counts})"
         for each in answer.withheld
         if each.finding.conclusion not in answered
     ]
     notes += (
-        f"{_named(conclusion)} could not be checked: {look.unchecked}"
+        f"{named(conclusion)} could not be checked: {look.unchecked}"
         for conclusion, look in _came_to_nothing(answer, "unknown")
     )
     if unknown := sorted(_causes(answer, "unknown") - _causes(answer, "true")):

@@ -7,16 +7,20 @@ values behind its pseudonyms included, is kept encrypted until then, and no long
 
 import json
 import os
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from skill_store.errors import Conflict, NotFound
+from skill_store.live.fixes import FixReport
 from skill_store.live.trace import Trace
 from skill_store.storage.audit import AuditLog
 from skill_store.storage.table import Table
 from skill_store.text.times import now, stamp
 from skill_store.tools.calls import Args, Call
 from skill_store.workspace import Workspace
+
+SEVERAL = "several calls"
 
 
 @dataclass(frozen=True)
@@ -31,10 +35,23 @@ class Approval:
     status: str
     decided_by: str | None
     reason: str | None
+    fixes: list[FixReport] = field(default_factory=list)
+    """Where a Story's findings ask for it: each, with its calls, record and check."""
 
     @property
     def call(self) -> Call:
         return Call(self.tool, self.args, f"approved by {self.decided_by}")
+
+
+def as_one_call(fixes: Sequence[FixReport]) -> Call:
+    """Several calls stand under a name of their own, so whoever looks only at `tool` cannot take them for the first."""
+    calls = [call for fix in fixes for call in fix.calls]
+    return Call(calls[0]["tool"], calls[0]["args"]) if len(calls) == 1 else Call(SEVERAL, {"calls": calls})
+
+
+def _approval(row: dict[str, Any]) -> Approval:
+    row.update(args=json.loads(row["args"]), fixes=[FixReport(**fields) for fields in json.loads(row["fixes"])])
+    return Approval(**row)
 
 
 class Approvals(Table):
@@ -45,9 +62,9 @@ class Approvals(Table):
         self._workspace = workspace
 
     def _select(self, where: str, *values: Any) -> list[Approval]:
-        columns = "id, case_id, run_id, time, tool, args, asked_by, status, decided_by, reason"
+        columns = "id, case_id, run_id, time, tool, args, asked_by, status, decided_by, reason, fixes"
         rows = self._records(f"SELECT {columns} FROM approvals WHERE tenant = ? AND {where} ORDER BY time", *values)
-        return [Approval(**row | {"args": json.loads(row["args"])}) for row in rows]
+        return list(map(_approval, rows))
 
     def listed(self, decided: bool = False) -> list[Approval]:
         return self._select("(? OR paused NOT NULL)", decided)
@@ -57,17 +74,20 @@ class Approvals(Table):
             raise NotFound(f"There is no approval {approval_id!r}. `skillway approvals list` shows them.")
         return approvals[-1]
 
-    def request(self, trace: Trace, call: Call, asked_by: str, paused: dict[str, Any]) -> Approval:
+    def request(
+        self, trace: Trace, call: Call, asked_by: str, paused: dict[str, Any], fixes: Sequence[FixReport] = ()
+    ) -> Approval:
         """Pause the run. Its steps and the request are one commit."""
-        approval_id, args = os.urandom(4).hex(), trace.redactor.redact(call.args)
+        approval_id = os.urandom(4).hex()
+        args, shown = trace.redactor.redact([call.args, list(map(asdict, fixes))])
         secret = self._workspace.cipher.encrypt(json.dumps({**paused, "real": trace.redactor.real}).encode())
         with self.state.transaction():
             trace.add(asked_by, approval={"id": approval_id, "status": "pending", "tool": call.tool, "args": args})
             trace.commit(status="awaiting approval")
             self.state.run(
-                "INSERT INTO approvals VALUES (?, ?, ?, ?, ?, ?, ?, ?, 'pending', NULL, NULL, ?)",
+                "INSERT INTO approvals VALUES (?, ?, ?, ?, ?, ?, ?, ?, 'pending', NULL, NULL, ?, ?)",
                 *(approval_id, self.tenant, trace.case.id, trace.run.id, stamp(now())),
-                *(call.tool, json.dumps(args), asked_by, secret),
+                *(call.tool, json.dumps(args), asked_by, secret, json.dumps(shown)),
             )
         return self.get(approval_id)
 
@@ -77,11 +97,19 @@ class Approvals(Table):
             if (approval := self.get(approval_id)).status != "pending":
                 raise Conflict(
                     f"Approval {approval.id} was already decided by {approval.decided_by}: it is {approval.status}."
+                    + f" `skillway cases show {approval.case_id}` says what came of it." * (approval.status == "made")
                 )
             sql = "UPDATE approvals SET status = ?, decided_by = ?, reason = ? WHERE id = ?"
             self.state.run(sql, status, actor, reason, approval.id)
             AuditLog(self).add(actor, f"{status} a call", f"case {approval.case_id}", approval.id, reason)
         return self.get(approval.id)
+
+    def decide_or_take_up(self, approval_id: str, approve: bool, actor: str, reason: str = "") -> Approval:
+        """One that was decided the same way, and whose case did not go on, can be taken up again."""
+        approval = self.get(approval_id)
+        if approval.status == ("approved" if approve else "refused") and approval in self.listed():
+            return approval
+        return self.decide(approval.id, approve, actor, reason)
 
     def paused(self, approval: Approval) -> dict[str, Any]:
         if not (secret := self.state.run("SELECT paused FROM approvals WHERE id = ?", approval.id)[0][0]):
@@ -99,8 +127,8 @@ class Approvals(Table):
                      WHERE id = ? AND status != 'pending' AND paused NOT NULL RETURNING id"""
             if not self.state.run(sql, approval.id):
                 raise Conflict(f"The case of approval {approval.id} has already gone on.")
-            trace.add(
-                str(approval.decided_by),
-                approval={"id": approval.id, "status": approval.status, "reason": approval.reason},
-            )
+            note: dict[str, Any] = {"id": approval.id, "status": approval.status, "reason": approval.reason}
+            if approval.fixes:
+                note["calls"] = sum(len(fix.calls) for fix in approval.fixes)
+            trace.add(str(approval.decided_by), approval=note)
             trace.commit(status="running")

@@ -3,18 +3,21 @@
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, replace
-from typing import Any
+from typing import Any, NamedTuple
 
-from skill_store.cases.model import Case
+from skill_store.cases.model import FIX, Case
 from skill_store.errors import SkillwayError
-from skill_store.live import account
+from skill_store.live import account, outcome
 from skill_store.live.alerts import post, raise_alert
-from skill_store.live.approvals import Approval, Approvals
+from skill_store.live.approvals import Approval, Approvals, as_one_call
+from skill_store.live.fixes import FixReport
+from skill_store.live.plan import Plan
+from skill_store.live.repair import Repair
 from skill_store.live.result import Result
 from skill_store.live.run import CHAT, HIGHWAY, LiveRun, NeedsApproval
 from skill_store.live.shadow import shadow
 from skill_store.live.trace import Trace, new_case
-from skill_store.story.dispatch import NO_PROBLEM, Dispatcher
+from skill_store.story.dispatch import NO_PROBLEM, Answer, Dispatcher
 from skill_store.story.evidence import evidence
 from skill_store.story.replies import named_in_reply
 from skill_store.story.skill import Skill
@@ -26,6 +29,12 @@ from skill_store.workspace import Workspace, current_user
 MAX_QUESTION = 100_000
 Fallback = Callable[[LiveRun, Result], Result]
 """Takes over from Highway, given its hand-over."""
+
+
+class Diagnosed(NamedTuple):
+    result: Result
+    repair: Repair | None = None
+    """Where fixes are proposed. It starts once the diagnosis is stored."""
 
 
 class Responder:
@@ -86,7 +95,7 @@ class Responder:
         workspace, user = self.workspace, user or current_user()
         if case_id:
             case = workspace.store.case(case_id, recorded=False, shared=False)
-            if any(run.status == "awaiting approval" for run in case.runs):
+            if any(run.status == "awaiting approval" and run.path != FIX for run in case.runs):
                 raise SkillwayError(f"Case {case_id} is awaiting approval. See `skillway approvals list`.")
             trace = Trace(workspace, case, workspace.redactor(case.pseudonyms))
             case.inputs = case.inputs | trace.redactor.redact(inputs or self._given_in_reply(case, question))
@@ -115,8 +124,23 @@ class Responder:
         return self.attend(live, lambda: self._route(live))
 
     def highway(self, live: LiveRun) -> Result:
-        """Highway's answer or hand-over, not yet stored."""
-        answer = live.highway(self._catalog()[0])
+        """Highway's diagnosis or hand-over, not yet stored. It proposes no fix."""
+        return self._result_of(live, live.highway(self.dispatcher))
+
+    def diagnose(self, live: LiveRun) -> Diagnosed:
+        """As `highway`, with what can be done about each finding."""
+        answer = live.highway(self.dispatcher)
+        result = self._result_of(live, answer)
+        if not (repair := Repair.after(live, answer)):
+            return Diagnosed(result)
+        if repair.proposed:
+            return Diagnosed(replace(result, fixes=repair.reports), repair)
+        obstacle = repair.obstacle()
+        if result.conclusion:
+            return Diagnosed(outcome.ended(result, repair.plan, obstacle, repair.has_goal))
+        return Diagnosed(replace(result, answer=f"{result.answer}, and {obstacle or 'the goal holds already'}"))
+
+    def _result_of(self, live: LiveRun, answer: Answer) -> Result:
         result = Result("handover", ruled_out=account.ruled_out(answer), left_open=account.left_open(answer))
         if answer.kept:
             skill, _, record = answer.kept[0]
@@ -144,13 +168,15 @@ class Responder:
             result.needs, result.answer = needs, f"a skill may fit, and needs {' and '.join(needs)}"
         return result
 
-    def _route(self, live: LiveRun) -> Result:
+    def _route(self, live: LiveRun) -> Result | Diagnosed:
         run = live.trace.run
         answered = any(other.conclusion for other in live.trace.case.runs if other.id != run.id)
         if run.path == "atv" or answered:  # Highway would only repeat itself
             result = Result("handover", answer="this follows an earlier answer")
         else:
-            result = self.highway(live)
+            result, repair = self.diagnose(live)
+            if repair:
+                return Diagnosed(result, repair)
         if result.needs and self._fallback:  # a skill that may be for another problem does not hold ATV up
             result.needs = self._catalog()[0].lacking(live.question, surely=True)
         if result.needs and not live.trace.case.runs:  # it asks once; after that ATV may try without
@@ -160,11 +186,11 @@ class Responder:
             return result
         return self._fallback(live, result)
 
-    def attend(self, live: LiveRun, work: Callable[[], Result]) -> Result:
+    def attend(self, live: LiveRun, work: Callable[[], Result | Diagnosed]) -> Result:
         """Do some work on a case, and store how it ends: with an answer, a hand-over, or a wait for approval."""
-        trace, limit = live.trace, None
+        trace, limit, repair = live.trace, None, None
         try:
-            result = work()
+            result, repair = done if isinstance(done := work(), Diagnosed) else (done, None)
         except NeedsApproval as wanted:
             return self._pause(live, wanted.call)
         except LimitReached as reached:
@@ -181,10 +207,64 @@ class Responder:
         if result.answer:
             header["answer"] = result.in_full()
         trace.commit(status=result.status, path=result.path, **header)
+        if repair:  # with no shadow run, whose reads could come after a write
+            return replace(self.repair(live, repair, result), run=str(trace.run.id))
         if limit:
             raise_alert(self.workspace, "high", trace.case.id, f"Handed to a person: {limit}")
         else:
             self.shadow(trace, live.guard.toolbox, live.guard.context, skip=live.wrote)
+        return self.deliver(live, result)
+
+    def repair(self, diagnosis: LiveRun, repair: Repair, result: Result) -> Result:
+        """Start on the proposed fixes, in a run of their own, so that the diagnosis never waits for them."""
+        before = diagnosis.trace
+        runs = [*(run for run in before.case.runs if run.id != before.run.id), before.run]
+        trace = Trace(self.workspace, before.case.model_copy(update={"runs": runs}), before.redactor)
+        trace.run.asked_by, trace.run.path = before.run.asked_by, FIX
+        trace.run.skill, trace.run.version = repair.skill.name, repair.skill.digest
+        context = replace(diagnosis.guard.context, trace_id=str(trace.run.trace_id))
+        return self._go_on_with(repair.on(LiveRun(trace, self.guard(diagnosis.guard.toolbox, context))), result)
+
+    def _go_on_with(self, repair: Repair, first: Result | None = None, approver: str | None = None) -> Result:
+        """Make what is allowed, then wait for approval or end. `first` is the diagnosis, where it was just made."""
+        live, plan = repair.live, repair.plan
+        try:
+            if approver:
+                repair.make_approved(approver)
+            repair.make_trusted()
+            obstacle = None if repair.proposed else repair.obstacle()
+        except LimitReached as reached:
+            repair.give_up(obstacle := live.trace.redactor.redact(str(reached)))
+        except BaseException:
+            live.trace.commit(status="interrupted")
+            raise
+        result = first if first and not live.wrote else outcome.diagnosed(plan)
+        if not repair.proposed:
+            if obstacle and live.wrote:
+                raise_alert(self.workspace, "high", live.trace.case.id, f"Handed to a person: {obstacle}")
+            return self._end_repair(live, outcome.ended(result, plan, obstacle, repair.has_goal))
+        fixes = [item.report for item in repair.proposed]
+        approval = self.request_approval(live, as_one_call(fixes), plan=repair.paused())
+        if approval.status != "pending":
+            return self.resume(approval, live.guard.toolbox)
+        return self.deliver(
+            live, replace(result, status="awaiting approval", approval=approval.id, fixes=repair.reports)
+        )
+
+    def _resume_repair(self, live: LiveRun, approval: Approval, plan: Plan) -> Result:
+        if approval.status != "approved":
+            obstacle = f"{approval.decided_by} refused the fix" + f": {approval.reason}" * bool(approval.reason)
+            plan.abandon("it was refused")
+        elif skill := self.dispatcher.skills.get(plan.skill):
+            live.guard.restart()
+            live.trace.run.version = skill.digest
+            return self._go_on_with(Repair(live, skill, plan), approver=str(approval.decided_by))
+        else:
+            plan.abandon(obstacle := f"{plan.skill} is no longer active")
+        return self._end_repair(live, outcome.ended(outcome.diagnosed(plan), plan, obstacle, has_goal=True))
+
+    def _end_repair(self, live: LiveRun, result: Result) -> Result:
+        live.trace.commit(status=result.status, answer=result.answer)
         return self.deliver(live, result)
 
     def shadow(self, trace: Trace, toolbox: Toolbox, context: Context, skip: bool = False) -> None:
@@ -193,8 +273,8 @@ class Responder:
 
     def deliver(self, live: LiveRun, result: Result) -> Result:
         trace = live.trace
-        calls = [step for step in trace.run.steps if step.tool]
-        if result.path == "handover" and result.answer != NO_PROBLEM:
+        calls = [step for step in (live.steps if trace.run.path == FIX else trace.run.steps) if step.tool]
+        if result.path == "handover" and result.answer != NO_PROBLEM and not result.fixes:
             result.similar = self.workspace.solved.like(trace.case, live.steps)
             result.abnormal = self.workspace.solved.abnormal(trace.case, live.steps, result.evidence)
         steps = [
@@ -206,9 +286,10 @@ class Responder:
         real = restore({name: getattr(result, name) for name in said} | {"steps": steps})
         real["findings"] = [account.Diagnosis(**restore(vars(each))) for each in result.findings]
         real["ruled_out"] = [account.RuledOut(**restore(vars(each))) for each in result.ruled_out]
+        real["fixes"] = [FixReport(**restore(vars(each))) for each in result.fixes]
         return replace(result, **real, case=trace.case.id, run=str(trace.run.id), trace_id=str(trace.run.trace_id))
 
-    def request_approval(self, live: LiveRun, call: Call, connection: Any = None) -> Approval:
+    def request_approval(self, live: LiveRun, call: Call, connection: Any = None, plan: Plan | None = None) -> Approval:
         """Pause the run. The approval comes back decided if the webhook may decide, and does so at once."""
         trace, guard = live.trace, live.guard
         paused = {
@@ -217,9 +298,11 @@ class Responder:
             "spent": [guard.steps, guard.tokens],
             "granted": [action.model_dump(by_alias=True) for action in guard.granted.values()],
             "inputs": trace.case.inputs,
+            "plan": plan and plan.stored(),
         }
         trace.run.path = trace.run.path or HIGHWAY
-        approval = self.approvals.request(trace, call, guard.context.user, paused)
+        fixes = [item.report for item in plan.those("proposed")] if plan else []
+        approval = self.approvals.request(trace, call, guard.context.user, paused, fixes)
         reply = post(self.workspace, {"event": "approval", "tenant": self.workspace.tenant, **asdict(approval)})
         if not self.workspace.settings.alerts.webhook_decides or reply.get("decision") not in ("approve", "refuse"):
             return approval
@@ -251,7 +334,8 @@ class Responder:
         guard.granted = {fields["tool"]: Action.model_validate(fields) for fields in paused["granted"]}
         if approval.status == "approved":
             try:
-                guard.check(Call(approval.tool, redactor.restore(approval.args)))
+                for call in [call for fix in approval.fixes for call in fix.writes] or [approval.call]:
+                    guard.check(Call(call.tool, redactor.restore(call.args)))
             except Refused as refusal:
                 raise SkillwayError(
                     f"The call cannot be made: {refusal}. Mend that, then approve {approval.id} again."
@@ -260,9 +344,12 @@ class Responder:
         return LiveRun(trace, guard)
 
     def resume(self, approval: Approval, toolbox: Toolbox) -> Result:
+        plan = self.approvals.paused(approval).get("plan")
         live = self.reopen(approval, toolbox)
+        if plan:
+            return self._resume_repair(live, approval, Plan.restored(plan))
 
-        def go_on() -> Result:
+        def go_on() -> Result | Diagnosed:
             if approval.status != "approved":
                 return Result("handover", answer=f"{approval.decided_by} refused {approval.call}")
             live.make(approval.call, str(live.trace.run.path), approved=True)

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from skill_store.cases.model import Conclusion, Status
 from skill_store.live.account import Diagnosis, RuledOut, listed
+from skill_store.live.fixes import FixReport
 
 Path = Literal["highway", "atv", "handover", "chat"]
 
@@ -47,6 +48,10 @@ class Result:
     """For a hand-over: the recent alarming lines of the reads, those that solved cases seldom had first."""
     probation: bool = False
     """Whether any finding is unproved, and was given because a person put its skill on probation."""
+    fixes: list[FixReport] = field(default_factory=list)
+    """For a skill that can fix: each finding, with its calls and what became of them."""
+    resolved: bool | None = None
+    """True once the goal has been read and holds. False where a repair was handed over. Otherwise None."""
 
     def notes(self) -> list[str]:
         """What came to nothing, a line for each."""

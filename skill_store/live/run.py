@@ -100,6 +100,10 @@ class LiveRun:
             self.guard.failed(f"{step.tool}: {step.error}")
         return step
 
+    def write(self, call: Call) -> Step:
+        """Make one of a fix's calls, which a person has allowed. Raises LimitReached, only before it is sent."""
+        return self._attempt(call, HIGHWAY, True, {})
+
     def _attempt(self, call: Call, actor: str, approved: bool, notes: dict[str, Any]) -> Step:
         redactor = self.trace.redactor
         call = Call(call.tool, self.guard.typed(call), call.why)

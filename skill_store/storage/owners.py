@@ -11,10 +11,11 @@ from skill_store.storage.shares import Shares
 from skill_store.storage.spans import RawSpans
 from skill_store.storage.table import Table
 from skill_store.storage.tokens import Tokens
+from skill_store.storage.trust import FixLedger
 from skill_store.storage.wordings import Wordings
 from skill_store.workspace import Workspace
 
 
 def owners(workspace: Workspace) -> list[Table]:
     kinds = Alerts, AuditedRuns, AuditLog, Inbox, Investigations, Memories, Nights, RawSpans, Shares, Tokens, Wordings
-    return [workspace.catalog, Approvals(workspace), *(kind(workspace) for kind in kinds)]
+    return [workspace.catalog, Approvals(workspace), FixLedger(workspace), *(kind(workspace) for kind in kinds)]

@@ -59,6 +59,16 @@ MIGRATIONS = [
     """,
     "CREATE TABLE prose_read (tenant TEXT PRIMARY KEY, vocabulary TEXT NOT NULL, up_to INTEGER NOT NULL)",
     "ALTER TABLE tokens ADD COLUMN may_claim TEXT NOT NULL DEFAULT '[]'",
+    """
+    ALTER TABLE approvals ADD COLUMN fixes TEXT NOT NULL DEFAULT '[]';
+    CREATE TABLE fix_attempts (id INTEGER PRIMARY KEY AUTOINCREMENT, tenant TEXT NOT NULL, skill TEXT NOT NULL,
+                               version TEXT NOT NULL, branch TEXT NOT NULL, time TEXT NOT NULL, case_id TEXT,
+                               allowed_by TEXT NOT NULL, trusted INTEGER NOT NULL, outcome TEXT, failed INTEGER);
+    CREATE INDEX fix_attempts_by_fix ON fix_attempts (tenant, skill, version, branch);
+    CREATE TABLE trusted_fixes (tenant TEXT NOT NULL, skill TEXT NOT NULL, version TEXT NOT NULL, branch TEXT NOT NULL,
+                                per_hour INTEGER NOT NULL, granted_by TEXT NOT NULL, after INTEGER NOT NULL,
+                                PRIMARY KEY (tenant, skill, version, branch))
+    """,
 ]
 
 

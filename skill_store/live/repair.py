@@ -1,0 +1,340 @@
+"""A repair, in rounds: propose the fixes that are known, make those that are allowed, and look again.
+
+A write is made only for a finding that holds, has a goal, and is approved or trusted. Each is on record before it is
+sent, and nothing that was sent is sent again. The case is resolved only when every goal has been read and holds.
+"""
+
+import time
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+from skill_store.live.account import named
+from skill_store.live.alerts import raise_alert
+from skill_store.live.fixes import FAILURES, WRITTEN, FixReport, State
+from skill_store.live.plan import Item, Plan
+from skill_store.live.proposing import NO_FIX, item_for
+from skill_store.live.readings import Readings, showing
+from skill_store.live.run import HIGHWAY, LiveRun
+from skill_store.storage.trust import FixId, FixLedger
+from skill_store.story.dispatch import Answer, Dispatcher, Found
+from skill_store.story.expressions import Unknown, holds
+from skill_store.story.goals import afresh, goal_for, reached
+from skill_store.story.question import inputs_for
+from skill_store.story.reads import Reads
+from skill_store.story.skill import Skill
+from skill_store.story.views import is_error, representable, text_of
+from skill_store.text.times import now
+from skill_store.text.words import says_all_clear
+from skill_store.tools.calls import Call
+
+
+def repairs(skill: Skill) -> bool:
+    story = skill.story
+    return bool(story.goals or story.fixes or any(each.conclude.needs_person for each in story.branches.values()))
+
+
+class Repair:
+    def __init__(self, live: LiveRun, skill: Skill, plan: Plan) -> None:
+        self.live, self.skill, self.plan = live, skill, plan
+        self._workspace = live.trace.workspace
+        self._ledger, self._settings = FixLedger(self._workspace), self._workspace.settings.fixes
+        self._readings = Readings(live, plan.readings)
+        self._showing: dict[str, list[Call]] = {}
+        """By finding, the reads in which it last showed."""
+        self._for_goals: list[Reads] = []
+        self._unread = ""
+        """Why a goal could not be read."""
+        plan.version = skill.digest
+
+    @classmethod
+    def after(cls, live: LiveRun, answer: Answer) -> Repair | None:
+        """What follows a diagnosis, where its skill can fix. It may read a goal, and writes nothing."""
+        skills = [found.skill for found in answer.kept] or ([answer.skill] if answer.skill else [])
+        if not (skill := next(filter(repairs, skills), None)):
+            return None
+        story, scope = skill.story, answer.attempts[skill.name].scope
+        steps = [step for call in answer.calls if not live.writes(call) and (step := live.earlier(call))]
+        plan = Plan(
+            skill.name,
+            skill.digest,
+            {name: scope[name] for name in story.needs},
+            guessed=inputs_for(story, live.question) is None,
+            read_at=min((step.time for step in steps if step.time), default=now()),
+            readings=[(str(step.tool), step.args, step.output) for step in steps if step.answered],
+        )
+        repair = cls(live, skill, plan)
+        repair._take_in(answer.kept)
+        has_news = any(item.report.calls or item.report.why != NO_FIX for item in plan.items)
+        return repair if story.goals or has_news else None
+
+    def on(self, live: LiveRun) -> Repair:
+        """The same repair, in a run of its own."""
+        self.plan.readings = self._readings.without(())
+        repair = Repair(live, self.skill, self.plan)
+        repair._showing, repair._for_goals = self._showing, self._for_goals
+        return repair
+
+    @property
+    def reports(self) -> list[FixReport]:
+        return [item.report for item in self.plan.items]
+
+    @property
+    def proposed(self) -> list[Item]:
+        return self.plan.those("proposed")
+
+    def paused(self) -> Plan:
+        """The plan, without the readings that must be taken again after a wait."""
+        shown = (call for item in self.proposed for call in self._showing[named(item.report.conclusion)])
+        goals = (call for reads in self._for_goals for call in reads.asked)
+        return replace(self.plan, readings=self._readings.without([*shown, *goals]))
+
+    def make_trusted(self) -> None:
+        """Make the fixes at the head of the line that need no approval, for as long as there are any."""
+        case_id = self.live.trace.case.id
+        while self.proposed and not self.plan.guessed and self._ledger.may_run(self._id(self.proposed[0]), case_id):
+            if self._is_stale():
+                self._look(afresh=True)
+            if not self._ticket_still_fails():
+                return
+            for item in self.proposed:
+                with self._workspace.state.transaction():
+                    if not (trust := self._ledger.may_run(self._id(item), case_id)):
+                        break
+                    reason = f"it trusts this fix, up to {trust.per_hour} times an hour"
+                    note = {"id": "trust", "status": "approved", "reason": reason, "calls": len(item.report.calls)}
+                    self.live.trace.add(trust.granted_by, approval=note)
+                    self._start(item, trust.granted_by, trusted=True)
+                if not self._send(item):
+                    break
+            self._confirm()
+
+    def make_approved(self, approver: str) -> None:
+        """Make what was proposed, as far as its findings still hold and its calls and goal are still the same."""
+        approved = [self._as_approved(item) for item in self.proposed]
+        is_stale = self._is_stale()
+        self._look(afresh=is_stale)
+        # Just after the ticket, the ticket itself says that its goal fails.
+        if is_stale and not self._ticket_still_fails():
+            return
+        for item in self.proposed:
+            if self._as_approved(item) in approved:
+                self._start(item, approver)
+                if not self._send(item):
+                    break
+        self._confirm()
+
+    def give_up(self, why: str) -> None:
+        """Nothing more is made, and nothing that is unchecked will be checked."""
+        self.plan.abandon(why)
+        for item in self.plan.those("made"):
+            self._end(item, "unconfirmed", why)
+
+    def obstacle(self) -> str | None:
+        """Once nothing is proposed: why the case goes to a person, or None if it need not."""
+        if blocking := self.plan.those(*FAILURES) or self.plan.those("needs a person"):
+            report = blocking[0].report
+            if report.state == "needs a person":
+                return f"only a person can fix {named(report.conclusion)}: {report.why}"
+            verb = {"failed": "failed", "no effect": "had no effect", "unconfirmed": "is not confirmed"}[report.state]
+            return f"the fix for {named(report.conclusion)} {verb}"
+        if self.skill.story.goals and not self._ticket_goal():
+            return "the skill has no goal for this kind of ticket"
+        if (holding := self._goals_hold()) is None:
+            return f"the goal could not be checked: {self._unread}"
+        return None if holding else "the goal does not hold"
+
+    @property
+    def has_goal(self) -> bool:
+        return bool(self._ticket_goal()) or any(item.own_goal for item in self.plan.items)
+
+    def _id(self, item: Item) -> FixId:
+        return FixId(self.skill.name, self.skill.digest, item.branch)
+
+    def _is_stale(self) -> bool:
+        return (now() - self.plan.read_at).total_seconds() > self._settings.fresh_seconds
+
+    def _as_approved(self, item: Item) -> Any:
+        """In real values, as a pseudonym may have been given since."""
+        return self.live.trace.redactor.restore([item.report.conclusion, item.report.calls, item.report.check])
+
+    # Looking
+
+    def _forget_readings(self) -> None:
+        self._readings.clear()
+        self.plan.read_at = now()
+
+    def _look(self, afresh: bool = False) -> list[Found]:
+        """Diagnose again, as of now."""
+        if afresh:
+            self._forget_readings()
+        question = self.live.question
+        question = replace(question, inputs=question.inputs | self.plan.inputs, time=now())
+        dispatcher = Dispatcher([self.skill], self._workspace.settings.highway.min_confidence)
+        found = dispatcher.answer(question, self._readings).kept
+        self._take_in(found)
+        return found
+
+    def _take_in(self, found: list[Found]) -> None:
+        """Bring the plan in line with what shows now. What was written stays as it is."""
+        items = self.plan.items
+        shown = [each.finding.conclusion for each in found]
+        gone = (item for item in items if item.report.state not in WRITTEN and item.report.conclusion not in shown)
+        _drop(gone, "not needed", "its finding no longer shows")
+        for each in found:
+            conclusion = each.finding.conclusion
+            earlier = next((item for item in items if item.report.conclusion == conclusion), None)
+            if says_all_clear(conclusion["cause"]) or (earlier and earlier.report.state in WRITTEN):
+                continue
+            item = item_for(each, self.live, self._ticket_goal(), self.live.question.time)
+            if each.skill.name != self.skill.name and item.report.state == "proposed":
+                item = replace(item, own_goal=False)
+                _drop([item], "not made", f"a case is repaired by one skill, and this is {each.skill.name}'s")
+            self._showing[named(conclusion)] = showing(each.finding)
+            items[:] = [*(other for other in items if other is not earlier), item]  # in the Story's order
+        if self.plan.those("needs a person"):
+            for item in self.proposed:
+                item.own_goal = False
+            _drop(self.proposed, "not made", "a person must act first")
+        for item in self.proposed:
+            if self._sent(item):
+                _drop([item], "not made", "the same calls were made already")
+            elif item.own_goal and (holding := self._own_goal_holds(item)) is not False:
+                if holding:
+                    _drop([item], "not needed", "its goal holds already")
+                else:
+                    item.own_goal = False
+                    _drop([item], "not made", f"its goal could not be checked: {self._unread}")
+
+    def _sent(self, item: Item) -> Item | None:
+        """The fix of another finding that has made the same calls."""
+        return next((other for other in self.plan.items if other.report.made and _alike(other, item)), None)
+
+    # Goals. Each gives None where it cannot be read.
+
+    def _scope(self) -> dict[str, Any]:
+        return {"question": self.live.question.text, "time": now(), **self.plan.inputs}
+
+    def _goal_reads(self) -> Reads:
+        self._for_goals.append(Reads(self._readings))
+        return self._for_goals[-1]
+
+    def _ticket_goal(self) -> str | None:
+        try:
+            return goal_for(self.skill.story, self._scope())
+        except Unknown:
+            return None
+
+    def _ticket_goal_holds(self) -> bool | None:
+        try:
+            goal = self._ticket_goal()
+            return not goal or reached(self.skill.story, goal, self._scope(), self._goal_reads())
+        except Unknown as unknown:
+            self._unread = str(unknown)
+            return None
+
+    def _own_goal_holds(self, item: Item) -> bool | None:
+        branch = next((each for each in self.skill.story.branches.values() if each.key == item.branch), None)
+        try:
+            if not (branch and branch.conclude.fix and branch.conclude.fix.goal):
+                raise Unknown(f"{self.skill.name} no longer has it")
+            scope = afresh(branch.in_scope, self._scope() | representable(item.rows), self._goal_reads())
+            return holds(branch.conclude.fix.goal, scope)
+        except Unknown as unknown:
+            self._unread = str(unknown)
+            return None
+
+    def _goals_hold(self) -> bool | None:
+        own = [self._own_goal_holds(item) for item in self.plan.items if item.own_goal]
+        truths = [*own, self._ticket_goal_holds()]
+        return False if False in truths else None if None in truths else True
+
+    def _ticket_still_fails(self) -> bool:
+        """Read the ticket's goal before a write. Unless it fails, the fixes that serve it are dropped."""
+        if serving := [item for item in self.proposed if not item.own_goal]:
+            if holding := self._ticket_goal_holds():
+                _drop(serving, "not needed", "the goal holds already")
+            elif holding is None:
+                _drop(serving, "not made", f"the goal could not be checked: {self._unread}")
+        return bool(self.proposed)
+
+    # Writing
+
+    def _start(self, item: Item, allowed_by: str, trusted: bool = False) -> None:
+        trace, report = self.live.trace, item.report
+        with self._workspace.state.transaction():
+            item.attempt = self._ledger.start(self._id(item), trace.case.id, allowed_by, trusted)
+            calls = ", then ".join(map(str, report.writes))
+            trace.add(HIGHWAY, thought=f"Starting the fix for {named(report.conclusion)}: {calls}")
+            trace.commit()
+        report.state, report.allowed_by = "made", f"{'trusted' if trusted else 'approved'} by {allowed_by}"
+
+    def _send(self, item: Item) -> bool:
+        """Whether each call went through. One that failed may have taken effect all the same, and is not retried."""
+        report = item.report
+        if other := self._sent(item):
+            report.why = f"by the fix for {named(other.report.conclusion)}"
+            return True
+        for call in report.writes:
+            step = self.live.write(replace(call, why=f"{self.skill.name} fixes {report.conclusion['cause']}"))
+            report.made += not step.refused
+            if step.error or is_error(step.output):
+                self._end(item, "failed", text_of(step.error or step.output))
+                return False
+        return True
+
+    def _confirm(self) -> None:
+        """Read the goals, and unless that settles it, diagnose again."""
+        if not (made := self.plan.those("made")):
+            self._stop_after_failure()
+            return
+        self._forget_readings()
+        holding = self._goals_hold()
+        if not holding and self._settings.settle_seconds:
+            time.sleep(self._settings.settle_seconds)
+            self._forget_readings()
+            holding = self._goals_hold()
+        # The ticket's goal defines its end. A probe may be blind to one of several faults, so then it looks again.
+        if holding and not any(item.own_goal for item in self.plan.items):
+            _drop(self.plan.those("proposed", "not made"), "not needed", "the goal holds")
+            standing = []
+        else:
+            standing = self._look()
+        explained = self.plan.those("proposed", "needs a person", "not made", "failed")
+        for item in made:
+            found = next((each for each in standing if each.finding.conclusion == item.report.conclusion), None)
+            # A sign with no check may be a log's line, which stays after its cause has gone.
+            if found and (found.finding.branch.checks or not self._has_worked(item)):
+                self._end(item, "no effect", "its finding still holds")
+        for item in self.plan.those("made", "cleared"):
+            if worked := self._has_worked(item):
+                self._end(item, "worked", item.report.why)
+            elif worked is None:
+                self._end(item, "unconfirmed", f"the goal could not be checked: {self._unread}")
+            elif explained or self.plan.those("no effect"):
+                self._end(item, "cleared", item.report.why)
+            else:
+                self._end(item, "unconfirmed", "its finding is gone, and the goal still fails")
+        self._stop_after_failure()
+
+    def _has_worked(self, item: Item) -> bool | None:
+        return self._own_goal_holds(item) if item.own_goal else self._ticket_goal_holds()
+
+    def _stop_after_failure(self) -> None:
+        if self.plan.those(*FAILURES):
+            _drop(self.proposed, "not made", "an earlier fix did not work")
+
+    def _end(self, item: Item, state: State, why: str) -> None:
+        item.report.state, item.report.why = state, why
+        if item.attempt and self._ledger.finish(item.attempt, state, failed=state in FAILURES):
+            message = f"{self.skill.name}'s fix for {item.report.conclusion['cause']} ended as {state}"
+            raise_alert(self._workspace, "high", self.live.trace.case.id, f"{message}, so it needs approval again")
+
+
+def _alike(one: Item, other: Item) -> bool:
+    return one is not other and one.report.calls == other.report.calls
+
+
+def _drop(items: Iterable[Item], state: State, why: str) -> None:
+    for item in items:
+        item.report.state, item.report.why = state, why
