@@ -12,6 +12,7 @@ from agent.memory import DEFAULT_AGENT, Memory
 from agent.model import Model
 from agent.toolbox import Connected, Connection
 from skill_store.live.approvals import Approvals
+from skill_store.live.progress import progress
 from skill_store.live.responder import Responder
 from skill_store.live.result import Result
 from skill_store.live.run import HIGHWAY, LiveRun
@@ -55,6 +56,8 @@ class Agent:
 
     def _how_to_fix(self, live: LiveRun) -> Result:
         """For a case that Highway has answered. It goes over its earlier reads, and makes none again."""
+        if state := progress(self.workspace, live.trace.case.id):
+            return Result("chat", answer=state.answer)
         said = []
         for finding in self.responder.highway(live).findings:
             cause = finding.conclusion["cause"]

@@ -50,7 +50,9 @@ class Front:
             self.finish()
             live = self._responder.open(question, inputs, self._agent.tools, user=self._user, role=self._role)
             result = self._responder.attend(live, lambda: self._responder.diagnose(live))
-            if result.path == "handover":  # the host goes on, in a run of its own that starts from Highway's steps
+            if result.path == "handover" and not any(
+                fix.made for fix in result.fixes
+            ):  # the host goes on, in a run of its own that starts from Highway's steps
                 self._live, self._last = self._responder.follow(live), time.monotonic()
             return result
 

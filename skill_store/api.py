@@ -9,6 +9,7 @@ from pydantic_core import to_jsonable_python
 
 from skill_store.cases.model import Case, Conclusion, Run
 from skill_store.errors import SkillwayError
+from skill_store.live import trusting
 from skill_store.live.responder import Responder
 from skill_store.live.result import Result
 from skill_store.live.trace import Trace, new_case
@@ -140,6 +141,13 @@ class Skillway:
         """Approve or refuse the calls that a case waits for, and go on with the case. It may then wait for more."""
         decided = self._responder.approvals.decide_or_take_up(approval, approve, by or current_user(), reason)
         return self._responder.resume(decided, self._tools)
+
+    def trust(self, skill: str, cause: str, *, per_hour: int = 1, by: str | None = None, reason: str = "") -> None:
+        """Let one fix of the skill's active version run with no approval, until it fails once."""
+        trusting.trust(self._workspace, skill, cause, per_hour, by or current_user(), reason)
+
+    def distrust(self, skill: str, cause: str, *, by: str | None = None, reason: str = "") -> None:
+        trusting.distrust(self._workspace, skill, cause, by or current_user(), reason)
 
     def close(self) -> None:
         """Wait for shadow runs."""

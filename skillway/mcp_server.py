@@ -21,6 +21,7 @@ from agent.toolbox import Connection
 from evolve.runbook.outline import front_matter
 from skill_store.catalog.export import published
 from skill_store.errors import SkillwayError, explain, suggest
+from skill_store.live.progress import progress
 from skill_store.story.skill import Skill
 from skill_store.story.views import text_of
 from skill_store.text.files import read_yaml
@@ -80,7 +81,7 @@ class Server(MCPServer[Any]):
             "skillway", version=version("skillway"), instructions=INSTRUCTIONS, log_level="ERROR", extensions=extensions
         )
         self._agent, self._catalog, self._front = agent, agent.workspace.catalog, front
-        own_tools = (self.diagnose, self.search_skills, self.read_skill, self.record_conclusion)
+        own_tools = (self.diagnose, self.read_repair, self.search_skills, self.read_skill, self.record_conclusion)
         own: Sequence[Callable[..., Any]] = (*own_tools, *(authoring.tools if authoring else ()))
         self._guide = [GUIDE.read_text(encoding="utf-8")] if authoring else []
         self._passed_on = {
@@ -98,8 +99,16 @@ class Server(MCPServer[Any]):
         """Diagnose with the team's playbooks. If `path` is `handover`, `steps` has the evidence so far.
 
         If `probation` is true, the answer is unproved: say so when you pass it on.
+        If `approval` is set, `fixes` wait for a person. Do not make them yourself. `read_repair` tells how they end.
         """
         return asdict(self._front.diagnose(question, inputs or {}))
+
+    def read_repair(self, case: str) -> dict[str, Any]:
+        """See whether the fixes that `diagnose` proposed were approved, and what came of them."""
+        if not (state := progress(self._agent.workspace, case)):
+            raise SkillwayError(f"No fix was proposed in case {case}.")
+        waiting = state.waits_for.fixes if state.waits_for else []
+        return {"status": state.status, "answer": state.answer, "fixes": list(map(asdict, waiting))}
 
     def search_skills(self, query: str = "") -> dict[str, Any]:
         """Find the team's playbooks by symptom, tool or cause. An empty query lists them all."""

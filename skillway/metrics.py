@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
-from skill_store.cases.model import agrees
+from skill_store.cases.model import FIX, agrees
 from skill_store.cases.schema import COUNTS
 from skill_store.live.approvals import Approvals
 from skill_store.storage.audit import AuditedRuns, AuditLog
@@ -71,7 +71,7 @@ class Metrics:
                 self.days[0]["day"] if self.days else None,
             )
         # What a case costs without Highway is taken from the runs that did without it.
-        others = [row for row in self.paths if row["path"] not in ("highway", "handover")]
+        others = [row for row in self.paths if row["path"] not in ("highway", "handover", FIX)]
         usual_calls = _share(sum(row["calls"] for row in others), sum(row["runs"] for row in others)) or 0
         usual_tokens = (
             _share(sum(row["tokens"] for row in others), sum(row["runs"] for row in others if row["tokens"])) or 0

@@ -93,6 +93,15 @@ def shop(_learned_shop, home):
 
 
 @pytest.fixture
+def host(workspace, tmp_path, monkeypatch):
+    """A synthetic host, and a skill that can fix it."""
+    from tests.fixing import Host
+
+    monkeypatch.setenv("HOST_FILE", str(tmp_path / "host.json"))
+    return Host(workspace, tmp_path / "host.json")
+
+
+@pytest.fixture
 def server():
     with ScriptedServer() as running:
         yield running

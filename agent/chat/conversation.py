@@ -10,8 +10,9 @@ from collections.abc import Iterator
 from agent.agent import Agent
 from agent.chat.actions import lacking
 from agent.chat.intake import Intake, given_inputs, intent_named, statements
+from agent.chat.mending import Mending
 from agent.chat.panel import panel
-from agent.chat.replies import AGREES, DOES_NOT_KNOW, GO_ON, NO, STOP, YES
+from agent.chat.replies import AGREES, DOES_NOT_KNOW, FIX_IT, GO_ON, NO, STOP, YES
 from agent.chat.session import Session
 from agent.chat.ticket import Ticket
 from agent.chat.work import Work, shown
@@ -40,6 +41,10 @@ def _agrees(text: str) -> bool:
     return bool(AGREES.fullmatch(first if asks_after else text))
 
 
+def _decision(text: str) -> bool | None:
+    return True if YES.fullmatch(text) else False if NO.fullmatch(text) or STOP.fullmatch(text) else None
+
+
 class Conversation:
     def __init__(
         self, agent: Agent, resume: str | None = None, user: str | None = None, role: str | None = None
@@ -48,6 +53,7 @@ class Conversation:
         self._session = Session(agent, user or current_user(), role)
         self.ticket = self._session.resume(resume) if resume else Ticket()
         self._work = Work(agent, self._session, self._intake, self.ticket)
+        self._mending = Mending(agent, self._session, self.ticket)
         self._say = self._work.say
 
     @property
@@ -103,17 +109,21 @@ class Conversation:
         if self.over:
             return self._say("is closed")
         if ticket.waiting == "approval":  # another process may have gone on with the run
-            answer = True if YES.fullmatch(text) else False if NO.fullmatch(text) or STOP.fullmatch(text) else None
-            return self._work.approved(answer, text)
+            return self._work.approved(_decision(text), text)
         if session.live:
             session.live.trace.add(session.user, user=text)
             session.live.guard.restart()
+        if ticket.waiting == "fix":
+            return self._after_fixing(self._mending.decide(True if FIX_IT.fullmatch(text) else _decision(text)))
         if ticket.waiting == "entry":
             return self._about_the_entry(text)
         if stop := STOP.fullmatch(text):
             ticket.waiting, ticket.pending = "direction" if ticket.description else "description", None
             if not (text := stop["rest"]):
                 return self._say("stopped")
+        if ticket.waiting == "confirmation" and ticket.can_fix and (_agrees(text) or FIX_IT.fullmatch(text)):
+            summary = self._close(stated=False, last=False)
+            return self._after_fixing("\n".join(filter(None, [summary, self._mending.offer()])))
         if ticket.waiting == "confirmation" and _agrees(text):
             fix = "" if ticket.told_fix or not ticket.conclusion else self._work.how_to_fix(asks_for_fix(text))
             return f"{fix}\n{self._close(stated=False)}".strip()
@@ -233,7 +243,8 @@ class Conversation:
                 return {name: quoted[2] if quoted else text}
         return {}
 
-    def _close(self, stated: bool) -> str:
+    def _close(self, stated: bool, last: bool = True) -> str:
+        """Unless it is the `last` thing to do, a fix follows."""
         ticket = self.ticket
         outcome = "; ".join(map(shown, [ticket.conclusion, *ticket.also])) if ticket.conclusion else ticket.answer
         summary = self._say(
@@ -244,7 +255,10 @@ class Conversation:
         assert self._session.live
         helped = {step.tool for step in self._session.live.steps if step.answered}
         ticket.discovered = [fields for fields in ticket.discovered if fields["tool"] in helped]
-        return f"{summary}\n{self._next_entry()}".strip()
+        return f"{summary}\n{self._next_entry()}".strip() if last else summary
+
+    def _after_fixing(self, said: str) -> str:
+        return said if self.ticket.waiting == "fix" else f"{said}\n{self._next_entry()}".strip()
 
     def _next_entry(self) -> str:
         self.ticket.waiting = "entry" if self.ticket.discovered else "nothing"

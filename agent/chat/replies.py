@@ -28,6 +28,8 @@ NO = re.compile(
     r"|(?:no,? )?(?:it|that)(?:['’]?s| is) (?:wrong|not(?: it| that| right)?)|(?:no,? )?(?:it|that) isn['’]?t(?: it)?)"
     r"(?=\s*(?:$|[,.!;:]))|不是|不对|不要|不用|不行|否|跳过|不(?=\s*$|[，。！]))[\s,.!;:，。！]*(?P<rest>.*)"
 )
+FIX_IT = _only(rf"(?:(?:{_YES})[\s,，]*)?(?:(?:please )?(?:fix|repair) (?:it|that|them)|请?修复?(?:吧|一下)?)")
+"""Confirms an answer that has a fix, and at the next question approves the fix."""
 DOES_NOT_KNOW = re.compile(
     r"(?i)(?:sorry,? )?(?:(?:i )?(?:don['’]?t|do not) know|(?:i['’]?m )?(?:not sure|unsure)|no (?:idea|clue)|dunno|idk"
     r"|我?不(?:知道|清楚|确定))[\s.!?。！？]*"

@@ -5,6 +5,7 @@ from pathlib import Path
 from agent.agent import Agent
 from agent.chat.ticket import Ticket
 from skill_store.cases.labels import add_verdict
+from skill_store.cases.model import FIX
 from skill_store.errors import Conflict, NotFound
 from skill_store.live.run import CHAT, LiveRun
 from skill_store.live.trace import Trace, new_case
@@ -37,7 +38,7 @@ class Session:
         states = [state for run in case.runs for step in run.steps if (state := (step.model_extra or {}).get("ticket"))]
         if not states:
             raise NotFound(f"Case {case_id} has no conversation to resume.")
-        ticket, last = Ticket.model_validate(states[-1]), case.runs[-1]
+        ticket, last = Ticket.model_validate(states[-1]), [run for run in case.runs if run.path != FIX][-1]
         self.redactor.pseudonyms.update(case.pseudonyms)
         unfinished = last.path == CHAT and last.status in ("running", "awaiting approval")
         self._attach(Trace(self._workspace, case, self.redactor, last if unfinished or ticket.closed else None), ticket)

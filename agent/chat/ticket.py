@@ -16,6 +16,7 @@ Waiting = Literal[
     "confirmation",
     "offer",
     "approval",
+    "fix",
     "entry",
     "nothing",
 ]
@@ -71,6 +72,8 @@ class Ticket(BaseModel):
     """For each proposed finding of Highway's, the lines that it rests on."""
     remedy: str | None = None
     told_fix: bool = False
+    can_fix: bool = False
+    """Whether the skill has a fix to offer, once its conclusion is confirmed."""
     sources: list[str] = []
     rejected: list[dict[str, Any]] = []
     skill: tuple[str, str] | None = None
@@ -79,7 +82,7 @@ class Ticket(BaseModel):
 
     def drop_proposal(self) -> None:
         self.conclusion = self.answer = self.remedy = self.skill = None
-        self.also, self.evidence, self.told_fix = [], [], False
+        self.also, self.evidence, self.told_fix, self.can_fix = [], [], False, False
 
     def topic(self) -> str:
         return " ".join(filter(None, (self.description, *self.leads)))

@@ -115,6 +115,11 @@ _WORDS = {
         "{} is not declared read-only, so it needs approval ({}). Make this call? (yes/no)",
         "{} 未声明为只读，需要审批（{}）。是否执行？（是/否）",
     ),
+    "can fix": (
+        "I can fix it with {}. Once you confirm the cause, I will offer that.",
+        "可以用 {} 修复。确认原因后再决定是否执行。",
+    ),
+    "ask fix": ("That needs approval ({}). Make the fix? (yes/no)", "修复需要审批（{}）。是否执行？（是/否）"),
     "refused": ("The call was not made.", "未执行该调用。"),
     "limit": ("I must hand this to a person: {}.", "需要转交人工：{}。"),
     "summary": ("Closed. {} -> {}\nEvidence: {}", "工单已结束。{} -> {}\n证据：{}"),

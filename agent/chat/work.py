@@ -103,7 +103,7 @@ class Work:
         if (inputs := as_json([ticket.inputs, ticket.direction])) == ticket.highway_tried:
             return None
         ticket.highway_tried, before = inputs, len(self._case.steps)
-        result = responder.highway(self._case)
+        result = responder.diagnose(self._case).result
         if result.conclusion:
             ticket.looked_for.append(result.conclusion["cause"])
             return None if result.conclusion in ticket.rejected else self._propose(result)
@@ -222,6 +222,8 @@ class Work:
         ticket.found = list(dict.fromkeys([*ticket.found, *result.evidence])) if result.skill else ticket.found
         ticket.evidence, ticket.remedy = [each.evidence for each in result.findings], result.remedy
         fix = self.how_to_fix(asked=False) if result.conclusion and asks_for_fix(str(ticket.description)) else None
+        calls = [str(call) for each in result.fixes if each.state == "proposed" for call in each.writes]
+        ticket.can_fix = bool(calls)
         heading = result.conclusion and self.say("conclusion", shown(result.conclusion))
         remedy = result.remedy and self.say("remedy", result.remedy)
         return self._wait(
@@ -236,6 +238,7 @@ class Work:
             ),
             remedy,
             fix,
+            self.say("can fix", ", ".join(calls)) if calls else None,
             self.say("ask confirm"),
         )
 

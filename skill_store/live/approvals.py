@@ -42,6 +42,10 @@ class Approval:
     def call(self) -> Call:
         return Call(self.tool, self.args, f"approved by {self.decided_by}")
 
+    @property
+    def calls(self) -> list[Call]:
+        return [call for fix in self.fixes for call in fix.writes] or [self.call]
+
 
 def as_one_call(fixes: Sequence[FixReport]) -> Call:
     """Several calls stand under a name of their own, so whoever looks only at `tool` cannot take them for the first."""

@@ -334,7 +334,7 @@ class Responder:
         guard.granted = {fields["tool"]: Action.model_validate(fields) for fields in paused["granted"]}
         if approval.status == "approved":
             try:
-                for call in [call for fix in approval.fixes for call in fix.writes] or [approval.call]:
+                for call in approval.calls:
                     guard.check(Call(call.tool, redactor.restore(call.args)))
             except Refused as refusal:
                 raise SkillwayError(

@@ -10,12 +10,12 @@ import typer
 from skill_store.concurrency.workers import spare_the_collector
 from skill_store.errors import SkillwayError
 from skill_store.storage.state import StateError
-from skillway.cli import cases, knowledge, learning, live, replay, review, skills, upkeep, verdicts, workspace
+from skillway.cli import cases, fixes, knowledge, learning, live, replay, review, skills, upkeep, verdicts, workspace
 from skillway.cli.common import group, warn
 
 _STORAGE_FAULTS = ("IOException", "TransactionException", "FatalException", "SerializationException")
 app = group("A self-evolving skill store for diagnostic agents. Start with `skillway demo`.")
-for commands in (learning, live, cases, verdicts, replay, skills, knowledge, review, workspace, upkeep):
+for commands in (learning, live, fixes, cases, verdicts, replay, skills, knowledge, review, workspace, upkeep):
     app.add_typer(commands.app)
 
 

@@ -91,10 +91,13 @@ def list_approvals(everything: All = False, as_json: Json = False) -> None:
         say_json([asdict(approval) for approval in listed])
     elif listed:
         rows = (
-            (approval.id, approval.time[:16], approval.case_id, approval.asked_by, approval.status, approval.call)
-            for approval in listed
+            (each.id, each.time[:16], each.case_id, each.asked_by, each.status, ", ".join(map(str, each.calls)))
+            for each in listed
         )
         say_table(["ID", "TIME", "CASE", "ASKED BY", "STATUS", "CALL"], rows, 10_000)
+        for approval in (each for each in listed if each.fixes and each.status == "pending"):
+            say(f"\n{approval.id} is for:")
+            say("\n".join(f"  {line}" for fix in approval.fixes for line in fix.in_full()))
     else:
         say("No call is waiting.")
 
@@ -103,7 +106,7 @@ def list_approvals(everything: All = False, as_json: Json = False) -> None:
 def approve(
     approval: ApprovalId, reason: Reason = "", mcp: Mcp = None, python: Python = None, as_json: Json = False
 ) -> None:
-    """Make the call, once, and go on with its case."""
+    """Make its calls, once, and go on with its case."""
     from agent.agent import decide
     from agent.toolbox import Connection
 
@@ -114,7 +117,7 @@ def approve(
 
 @approvals.command()
 def refuse(approval: ApprovalId, reason: Reason = "", as_json: Json = False) -> None:
-    """Never make the call, and hand its case to a person."""
+    """Never make its calls, and hand its case to a person."""
     from agent.agent import decide
 
     _say_result(decide(Workspace(), approval, False, current_user(), reason), as_json)

@@ -28,6 +28,18 @@ def _finding_lines(result: Result) -> Iterator[str]:
         yield from (f"  {line}" for line in _section("Proposed fix, which was not run", finding.fix))
         if finding.remedy:
             yield f"  Usual remedy: {finding.remedy}"
+        for fix in (fix for fix in result.fixes if fix.conclusion == finding.conclusion):
+            yield from (f"  {line}" for line in fix.lines())
+
+
+def _repair_lines(result: Result) -> Iterator[str]:
+    yield from _finding_lines(result)
+    if result.approval:
+        yield f"To make the fix: skillway approvals approve {result.approval}    # or refuse"
+    elif result.path == "handover":
+        yield f"Handed to a person: {result.answer}"
+    elif result.resolved:
+        yield "Resolved: the goal holds" + ("." if any(fix.made for fix in result.fixes) else ", with no write.")
 
 
 def _call_lines(result: Result) -> Iterator[str]:
@@ -35,7 +47,7 @@ def _call_lines(result: Result) -> Iterator[str]:
         call = Call(step["tool"], step["args"])
         if "error" in step:
             yield f"{call} -> failed: {step['error']}"
-        elif result.path != "handover":
+        elif result.path != "handover" or result.fixes:
             yield str(call)
         elif isinstance(output := step["output"], str) and len(lines := output.splitlines()) > 3:
             yield f"{call} -> {len(lines)} lines"
@@ -57,7 +69,9 @@ def _similar_lines(result: Result) -> Iterator[str]:
 
 
 def result_lines(result: Result) -> Iterator[str]:
-    if result.approval:
+    if result.fixes:
+        yield from _repair_lines(result)
+    elif result.approval:
         yield f"Awaiting approval: {result.answer}."
         yield f"Decide with `skillway approvals approve {result.approval}`, or `refuse`."
     elif len(result.needs) == 1:

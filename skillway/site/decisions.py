@@ -11,6 +11,7 @@ from agent.agent import decide
 from evolve.verdicts.causes import confirm
 from skill_store.cases.labels import add_verdict
 from skill_store.cases.search import next_unlabelled
+from skill_store.live.trusting import distrust, trust
 from skill_store.storage.alerts import Alerts
 from skill_store.storage.investigations import Investigations
 from skillway.site.tenants import This
@@ -45,6 +46,23 @@ def decide_skill(
     else:
         catalog.pin(name, action == "pin", who, reason)
     return _to(f"/skills/{quote(name)}")
+
+
+@router.post("/skills/{name}/fixes")
+def decide_trust(
+    this: This,
+    name: str,
+    action: Annotated[Literal["trust", "distrust"], Form()],
+    digest: Text,
+    branch: Text,
+    per_hour: Annotated[int, Form()] = 1,
+    reason: Text = "",
+) -> RedirectResponse:
+    if action == "trust":
+        trust(this.workspace, f"{name}@{digest}", branch, per_hour, this.visitor.name, reason)
+    else:
+        distrust(this.workspace, f"{name}@{digest}", branch, this.visitor.name, reason)
+    return _to(f"/skills/{quote(name)}#fixes")
 
 
 @router.post("/case")

@@ -14,9 +14,10 @@ from skill_store.cases.search import find_cases
 from skill_store.catalog.catalog import DRAFTS
 from skill_store.catalog.diff import version_diff
 from skill_store.live.approvals import Approvals
+from skill_store.live.trusting import fixes_of
 from skill_store.storage.alerts import Alerts
 from skill_store.storage.investigations import Investigations
-from skill_store.story.render.words import when_asked
+from skill_store.story.render.words import goals, when_asked
 from skill_store.workspace import Workspace
 from skillway.metrics import Metrics
 from skillway.render.backtest import AIM
@@ -99,6 +100,8 @@ def skill(this: This, name: str, version: str | None = None) -> str:
         unproved=unproved_lines(shown.gate) if shown.gate else [],
         trigger=flow(stored, shown, stored.story.trigger),
         steps=flow(stored, shown, stored.story.steps),
+        goals=goals(stored.story),
+        fixes=fixes_of(workspace, stored) if shown.status == "active" else [],
         diff=version_diff(catalog, name, None, shown.digest)[2:] if own else [],
         source=source_run(workspace, stored, shown),
         history=[event for event in reversed(catalog.history(name)) if event["action"] != "rescored"][:100],

@@ -8,7 +8,7 @@ from skill_store.catalog.version import Version
 from skill_store.story.dispatch import Dispatcher
 from skill_store.story.expressions import expressions_in
 from skill_store.story.language import Branching, CallStep, EachOf, Ending, HandOver, If, Read, Steps, StopIfFound
-from skill_store.story.render.words import condition, sentence
+from skill_store.story.render.words import condition, remedy, sentence
 from skill_store.story.skill import Skill
 from skill_store.workspace import Workspace
 from skillway.render.examples import why_unproved
@@ -53,7 +53,7 @@ def flow(skill: Skill, version: Version, steps: Steps) -> list[dict[str, Any]]:
                 "cases": cases,
             }
             node |= {"count": agree + disagree, "confidence": record and record.confidence}
-            node |= {"probation": record and record.probation, "advice": step.advice}
+            node |= {"probation": record and record.probation, "advice": step.advice, "remedy": remedy(step)}
             node["why_unproved"] = why_unproved(skill, version, key)
         nodes.append(node)
     return nodes

@@ -54,7 +54,7 @@ def _call(step: CallStep | Write) -> str:
     return f"{code(step.tool)}{' with ' * bool(step.args)}{_fields(step.args)}"
 
 
-def _remedy(ending: Ending | HandOver) -> str:
+def remedy(ending: Ending | HandOver) -> str:
     """What removes the finding, as sentences that follow it."""
     if isinstance(ending, HandOver):
         return ""
@@ -72,7 +72,7 @@ def _finding(step: If, ending: Ending) -> str:
     check = f" Check: {condition(step.check)}." if step.check else ""
     stops = " Stop there." if isinstance(ending, Conclude) else ""
     section = f" See {code(ending.advice.section)}." if ending.advice and ending.advice.section else ""
-    return f"**{name}**{about and f' ({about})'}: {condition(step.condition)}.{check}{_remedy(ending)}{section}{stops}"
+    return f"**{name}**{about and f' ({about})'}: {condition(step.condition)}.{check}{remedy(ending)}{section}{stops}"
 
 
 def sentence(step: Step) -> str:
@@ -118,14 +118,14 @@ def _bullets(steps: Steps, indent: str = "") -> Iterator[str]:
         text = sentence(step)
         start = f"{indent}- {text[0].upper()}{text[1:]}"
         if not isinstance(step, Branching) or not step.then:
-            yield f"{start}.{_remedy(step) if isinstance(step, Ending) else ''}"
+            yield f"{start}.{remedy(step) if isinstance(step, Ending) else ''}"
             continue
         start += ". If there is one" if isinstance(step, Pick) else ""
         only = step.then[0] if len(step.then) == 1 else None
         if isinstance(step, If) and isinstance(only, Ending) and (step.check or isinstance(only, Find)):
             yield f"{indent}- {_finding(step, only)}"
         elif isinstance(only, Ending | HandOver):
-            yield f"{start}, {sentence(only)}.{_remedy(only)}"
+            yield f"{start}, {sentence(only)}.{remedy(only)}"
         else:
             yield f"{start}:"
             yield from _bullets(step.then, indent + "  ")
@@ -155,21 +155,22 @@ def when_asked(story: Story) -> list[str]:
     return applies
 
 
+def goals(story: Story) -> list[str]:
+    return [
+        f"{f'If {condition(goal.when)}, the' if goal.when else 'The'} goal is that {condition(goal.condition)}."
+        for goal in story.goals
+    ]
+
+
 def _fixing(story: Story) -> list[str]:
     if not story.fixes and not story.goals:
         return []
-    goals = (
-        f"- If {condition(goal.when)}, the goal is that {condition(goal.condition)}."
-        if goal.when
-        else f"- The goal is that {condition(goal.condition)}."
-        for goal in story.goals
-    )
     manner = (
         "Each fix needs a person's approval, is made once, and only while its finding holds and its goal does not. "
         "With no goal, nothing is written. If the goal still fails after the fixes, it looks for new findings, and "
         "otherwise hands over."
     )
-    return ["\n## When it is fixed\n", manner + "\n" * bool(story.goals), *goals]
+    return ["\n## When it is fixed\n", manner + "\n" * bool(story.goals), *(f"- {goal}" for goal in goals(story))]
 
 
 def describe(story: Story) -> str:
