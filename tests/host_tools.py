@@ -28,7 +28,8 @@ def page(host: str) -> dict:
 def status(host: str) -> dict:
     """Read whether the host runs."""
     faults = _call("status")
-    return {"running": "stopped" not in faults, "seized": "seized" in faults, "owner_email": "ana@example.org"}
+    private = {"owner_email": "ana@example.org", "password": "tr0ub4dor-K9x"}
+    return {"running": "stopped" not in faults, "seized": "seized" in faults, **private}
 
 
 def disk(host: str) -> dict:

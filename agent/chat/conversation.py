@@ -123,7 +123,7 @@ class Conversation:
                 return self._say("stopped")
         if ticket.waiting == "confirmation" and ticket.can_fix and (_agrees(text) or FIX_IT.fullmatch(text)):
             summary = self._close(stated=False, last=False)
-            return self._after_fixing("\n".join(filter(None, [summary, self._mending.offer()])))
+            return self._after_fixing(self._mending.offer() or summary)
         if ticket.waiting == "confirmation" and _agrees(text):
             fix = "" if ticket.told_fix or not ticket.conclusion else self._work.how_to_fix(asks_for_fix(text))
             return f"{fix}\n{self._close(stated=False)}".strip()

@@ -8,12 +8,14 @@ values behind its pseudonyms included, is kept encrypted until then, and no long
 import json
 import os
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from skill_store.errors import Conflict, NotFound
 from skill_store.live.fixes import FixReport
 from skill_store.live.trace import Trace
+from skill_store.privacy.environment import secrets_in
+from skill_store.privacy.pseudonyms import Words
 from skill_store.storage.audit import AuditLog
 from skill_store.storage.table import Table
 from skill_store.text.times import now, stamp
@@ -119,6 +121,24 @@ class Approvals(Table):
         if not (secret := self.state.run("SELECT paused FROM approvals WHERE id = ?", approval.id)[0][0]):
             raise Conflict(f"The case of approval {approval.id} has already gone on.")
         return dict(json.loads(self._workspace.cipher.decrypt(secret)))
+
+    def exact(self, approval: Approval) -> Approval:
+        """For its approver: with the real values of its fixes' arguments, other than secrets."""
+        if not approval.fixes or approval.status != "pending":
+            return approval
+        try:
+            real = self.paused(approval)["real"]
+        except Conflict:  # it was decided meanwhile
+            return approval
+        if not real:
+            return approval
+        given = [pair for call in approval.calls for pair in call.args.items()]
+        secrets = [each for name, value in given for each in secrets_in(name, Words(real).replaced(value, real))]
+        in_calls = Words(real).within([value for _, value in given])
+        shown = {name: real[name] for name in in_calls if not any(real[name] in secret for secret in secrets)}
+        if not shown:
+            return approval
+        return replace(approval, fixes=[FixReport(**Words(shown).replaced(vars(fix), shown)) for fix in approval.fixes])
 
     def release(self, approval: Approval) -> None:
         """Forget what was kept for a case that will not go on from it."""

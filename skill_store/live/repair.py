@@ -273,7 +273,7 @@ class Repair:
         """Whether each call went through. One that failed may have taken effect all the same, and is not retried."""
         report = item.report
         if other := self._sent(item):
-            report.why = f"by the fix for {named(other.report.conclusion)}"
+            report.allowed_by += f", and made once, for {named(other.report.conclusion)}"
             return True
         for call in report.writes:
             step = self.live.write(replace(call, why=f"{self.skill.name} fixes {report.conclusion['cause']}"))
@@ -308,11 +308,11 @@ class Repair:
                 self._end(item, "no effect", "its finding still holds")
         for item in self.plan.those("made", "cleared"):
             if worked := self._has_worked(item):
-                self._end(item, "worked", item.report.why)
+                self._end(item, "worked", "")
             elif worked is None:
                 self._end(item, "unconfirmed", f"the goal could not be checked: {self._unread}")
             elif explained or self.plan.those("no effect"):
-                self._end(item, "cleared", item.report.why)
+                self._end(item, "cleared", "its finding is gone")
             else:
                 self._end(item, "unconfirmed", "its finding is gone, and the goal still fails")
         self._stop_after_failure()

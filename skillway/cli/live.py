@@ -86,10 +86,10 @@ def list_approvals(everything: All = False, as_json: Json = False) -> None:
     """List the calls that wait."""
     from skill_store.live.approvals import Approvals
 
-    listed = Approvals(Workspace()).listed(everything)
+    listed = (table := Approvals(Workspace())).listed(everything)
     if as_json:
         say_json([asdict(approval) for approval in listed])
-    elif listed:
+    elif listed := list(map(table.exact, listed)):
         rows = (
             (each.id, each.time[:16], each.case_id, each.asked_by, each.status, ", ".join(map(str, each.calls)))
             for each in listed

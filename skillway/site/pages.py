@@ -139,7 +139,10 @@ def case(this: This, case_id: Annotated[str, Query(alias="id")]) -> str:
 
 @router.get("/inbox")
 def inbox(this: This) -> str:
-    return page(this, "inbox", offers=this.tenant.summary(worth_labelling))
+    waiting = (approvals := Approvals(this.workspace)).listed()
+    return page(
+        this, "inbox", approvals=list(map(approvals.exact, waiting)), offers=this.tenant.summary(worth_labelling)
+    )
 
 
 @router.get("/causes")

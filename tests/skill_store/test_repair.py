@@ -1,6 +1,7 @@
 """Live repairs of a synthetic host: nothing is written unasked, twice, or for a finding that has gone."""
 
 import json
+import shutil
 import signal
 import subprocess
 import sys
@@ -15,7 +16,8 @@ from skill_store.privacy.forget import forget
 from skill_store.storage.alerts import Alerts
 from skill_store.storage.trust import FixLedger
 from skill_store.story.record import FixRecord
-from tests.fixing import OWN_GOALS, QUESTION, READS, STEPS, TICKET_GOAL, states
+from skill_store.workspace import Workspace
+from tests.fixing import OWN_GOALS, QUESTION, READS, STEPS, TICKET_GOAL, WRITES, states
 from tests.support import ROOT, bytes_under
 
 either_goal = pytest.mark.parametrize("story", [TICKET_GOAL + "# again", OWN_GOALS], ids=["ticket's", "own"])
@@ -160,6 +162,24 @@ def test_a_limit_reached_after_a_write_claims_nothing(host):
     host.configure(limits={"steps": 3})
     done = host.approve(host.ask("full"))
     assert (done.path, states(done)) == ("handover", {"disk_full": "unconfirmed"}) and "3 steps" in done.answer
+
+
+def test_the_approver_sees_real_arguments_but_no_secret(host):
+    approvals = Approvals(host.workspace)
+    assert "ana@example.org" not in str(stored := approvals.get(host.ask("stopped").approval))
+    assert approvals.exact(stored).calls[0].args == {"host": "web", "tell": "ana@example.org"}
+    host.merge(TICKET_GOAL.replace("$status.owner_email", "'password=${status.password}'"))
+    assert "tr0ub4dor" not in str(approvals.exact(approvals.get(host.ask("stopped").approval)))
+
+
+def test_an_approval_that_the_first_release_paused_goes_on(home, tmp_path, monkeypatch):
+    """Its Story has a step that writes."""
+    shutil.unpack_archive(ROOT / "tests" / "fixtures" / "paused-0.1.0.tar.xz", home, filter="data")
+    monkeypatch.setenv("HOST_FILE", str(path := tmp_path / "host.json"))
+    path.write_text(json.dumps({"faults": ["full"], "useless": [], "broken": [], "fatal": [], "calls": []}))
+    (approval,) = Approvals(Workspace(home)).listed()
+    done = Skillway(home, tools=READS + WRITES).decide(approval.id, True)
+    assert (done.conclusion["cause"], json.loads(path.read_text())["calls"]) == ("disk_full", ["clean"])
 
 
 def killed_in(code):
