@@ -20,7 +20,9 @@ from replay.history import Selection, load, select
 from replay.window import Window
 from skill_store.cases.model import digest
 from skill_store.concurrency.workers import ALONE, Workers
+from skill_store.live.alerts import raise_alert
 from skill_store.privacy.forget import forget, older_than
+from skill_store.storage.alerts import Alerts
 from skill_store.storage.audit import AuditLog
 from skill_store.storage.nights import Nights
 from skill_store.text.files import write_text
@@ -47,15 +49,19 @@ def evolve(
                     progress(line)
             selection = select(workspace, window)
             if selection.empty:
-                return idle.model_copy(update={"note": selection.empty})
+                report = idle.model_copy(update={"note": selection.empty})
+                if not dry_run:
+                    Nights(workspace).add("", report.model_dump_json())
+                return report
             if dry_run:
                 with tempfile.TemporaryDirectory() as folder:
                     return _night(workspace, selection, window, progress, workers, Path(folder))
-            last = Nights(workspace).latest()
+            last = Nights(workspace).latest(with_empty=True)
             if last and last[0].inputs == _inputs(workspace, selection):
                 return idle.model_copy(update={"note": "Nothing is new since the last night."})
             report = _night(workspace, selection, window, progress, workers)
             _write_drafts(workspace)
+            _raise_alerts(workspace, report)
             Nights(workspace).add(_inputs(workspace, selection), report.model_dump_json())
             return report
     except Timeout:
@@ -104,6 +110,13 @@ def _inputs(workspace: Workspace, selection: Selection) -> str:
     )
 
 
+def _raise_alerts(workspace: Workspace, report: NightReport) -> None:
+    still_open = {alert["message"] for alert in Alerts(workspace).listed()}
+    for check in report.checks:
+        if check.alert and check.alert not in still_open:
+            raise_alert(workspace, "high", None, check.alert)
+
+
 def _write_drafts(workspace: Workspace) -> None:
     """Each skill's unmerged draft, for people to read or take over. A file that someone has edited is left alone."""
     catalog = workspace.catalog
@@ -119,4 +132,4 @@ def _write_drafts(workspace: Workspace) -> None:
 
 def last_nights(workspace: Workspace, count: int = 1) -> list[NightReport]:
     """Latest first."""
-    return [NightReport.model_validate_json(night.report) for night in Nights(workspace).latest(count)]
+    return [NightReport.model_validate_json(night.report) for night in Nights(workspace).latest(count, with_empty=True)]

@@ -10,6 +10,7 @@ from evolve.amend import with_learned, with_names
 from evolve.draft.drafts import Draft
 from evolve.draft.naming import skill_name
 from evolve.reflect import Advisor
+from evolve.refusals import REFUSED, Refusals, guarded, without
 from evolve.report import DraftReport, Result
 from evolve.split import WINDOW, Split
 from evolve.symptoms import Symptom
@@ -34,7 +35,6 @@ from skill_store.tools.actions import Actions
 
 AUTHOR = "night"
 _RESULTS: dict[str, Result] = {"active": "merged", "held": "held", "waiting": "waiting", "failed": "failed"}
-_REFUSED = ("rejected", "rolled back")
 
 
 @dataclass
@@ -126,16 +126,26 @@ class Merger:
         entry = next((each for each in self.catalog.entries() if each.name == name), Listing(name, None, False, False))
         if entry.disabled:
             return DraftReport(name=name, result="skipped", why="it is disabled")
+        refusals = Refusals(self.catalog, self.cases)
+        repeated = refusals.repeated(gated.skill)
+        gated = without(gated, repeated, refusals.repeated_fixes(gated.skill))
+        if repeated and not refusals.is_new(gated.skill):
+            report = DraftReport(name=name, result="skipped", why="; ".join(dict.fromkeys(repeated.values())))
+        else:
+            report = self._merge(draft, gated, split, entry, refusals)
+        report.refused = {key.rpartition("#")[0]: why for key, why in repeated.items()}
+        return report
+
+    def _merge(self, draft: Draft, gated: Gated, split: Split, entry: Listing, refusals: Refusals) -> DraftReport:
+        name = entry.name
         if entry.active and gated.report.verdict == "pass":
             gated = _keeping_sections(self.catalog.skill(name, entry.active), gated, self._causes_in_use())
         if entry.active and not self._improves(gated):
             return DraftReport(name=name, result="unchanged", why="nothing new is proved", digest=entry.active)
-        versions = self.catalog.versions(name)
-        if refused := next((v for v in versions if v.digest == gated.skill.digest and v.status in _REFUSED), None):
-            return DraftReport(
-                name=name, result="skipped", why=f"this draft was {refused.status}", digest=refused.digest
-            )
-        guard = _guarded(entry, versions)
+        if refused := refusals.same_as(gated.skill):
+            why = f"this draft was {refused.status}"
+            return DraftReport(name=refused.name, result="skipped", why=why, digest=refused.digest)
+        guard = refusals.guard(gated.skill)
         merge = not (guard or self.settings.gate.hold_merges)
         shaping = {case.id: case.fingerprint for case in split.teaching if split.turn_of[case] != WINDOW}
         try:
@@ -156,7 +166,7 @@ class Merger:
         held = {draft.name for draft in drafts if draft.result == "held"}
         for skill in self.catalog.active():
             named, versions = with_names(skill), self.catalog.versions(skill.name)
-            refused = any(version.digest == named.digest and version.status in _REFUSED for version in versions)
+            refused = any(version.digest == named.digest and version.status in REFUSED for version in versions)
             if skill.name in held or named is skill or refused:
                 continue
             before = dispatcher(self.catalog, self.settings)
@@ -194,7 +204,7 @@ class Merger:
     def _retire_covered(self, merged: Skill) -> None:
         """One symptom has one skill: withdraw any other learned one whose causes are all now this one's."""
         for entry in self.catalog.entries():
-            if entry.active and entry.name != merged.name and not _guarded(entry, self.catalog.versions(entry.name)):
+            if entry.active and entry.name != merged.name and not guarded(entry, self.catalog.versions(entry.name)):
                 other = self.catalog.skill(entry.name, entry.active)
                 if other.story.needs == merged.story.needs and other.proved_causes <= merged.proved_causes:
                     self.catalog.withdraw(other, {}, AUTHOR, f"{merged.name} now covers its causes")
@@ -246,16 +256,6 @@ def _gain(before: Dispatcher, after: Dispatcher, case: Recording) -> int:
 def _loss(skills: Dispatcher, name: str, case: Recording) -> int:
     """One for a wrong answer of this skill's, and one off for a right one."""
     return {"agree": -1, "disagree": 1}.get(attempt_outcome(case.replay(skills).attempts.get(name), case.truths), 0)
-
-
-def _guarded(entry: Listing, versions: Sequence[Version]) -> str | None:
-    """Why the night may not change this skill by itself, if so."""
-    if entry.pinned:
-        return "it is pinned"
-    if entry.active and any(version.by_person and version.status in ("active", "superseded") for version in versions):
-        return "a person wrote it"
-    decided = [version.status for version in versions if version.status in ("active", *_REFUSED)]
-    return f"its last change was {decided[-1]}" if decided and decided[-1] != "active" else None
 
 
 def _reported(catalog: Catalog, version: Version, skill: Skill) -> DraftReport:

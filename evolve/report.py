@@ -71,6 +71,8 @@ class DraftReport(Kept):
     changed: int = 0
     """Past cases that now end differently."""
     diff: str = ""
+    refused: dict[str, str] = {}
+    """The causes whose rules were left out because a person had turned them down, and how."""
 
 
 class Check(Kept):
@@ -83,6 +85,8 @@ class Check(Kept):
     stopped: list[str] = []
     """The causes of the branches that went wrong, and now hand over."""
     drift: list[str] = []
+    alert: str | None = None
+    """What has gone wrong, where the skill is pinned."""
 
 
 class NightReport(Kept):

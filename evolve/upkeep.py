@@ -145,9 +145,30 @@ class _Upkeep:
         return len(stuck) >= self.settings.minimum and all(stuck[: self.settings.minimum])
 
 
+def _writes(skill: Skill, actions: Actions) -> list[str]:
+    return sorted({call.tool for call in skill.story.sample_calls if actions.writes(call.tool, call.args)})
+
+
+def _why_withdraw(upkeep: _Upkeep, report: Check, records: Mapping[str, Record], writes: list[str]) -> str | None:
+    if writes:
+        return f"it was learned with {' and '.join(writes)} taken for a read"
+    if report.stopped and not any(record.confidence or record.stopped for record in records.values()):
+        return f"it agrees on {report.agree} of its latest {report.agree + report.disagree} unseen cases"
+    if report.drift and upkeep.is_stuck():
+        return f"its latest cases are all stuck: {report.drift[0]}"
+    return None
+
+
+def _pinned_alert(report: Check, why: str | None) -> str | None:
+    stopped = report.stopped and f"its branches for {', '.join(report.stopped)} now hand over"
+    wrong = "; ".join(each for each in (why, stopped) if each)
+    return f"{report.name} is pinned, and has gone wrong: {wrong}." if wrong else None
+
+
 def _check(upkeep: _Upkeep, catalog: Catalog, actions: Actions) -> Check:
     """Rescore each branch, and withdraw those that have gone wrong. The rest stay."""
     skill, known, marks = upkeep.skill, upkeep.skill.records or {}, by_branch(upkeep.fresh)
+    marks = {key: own for key, own in marks.items() if not known.get(key, Record()).stopped}
     records = known | {key: upkeep.record(key, own) for key, own in marks.items()}
     if skill.on_probation:
         adopted = [version for version in catalog.versions(skill.name) if version.probation]
@@ -161,14 +182,12 @@ def _check(upkeep: _Upkeep, catalog: Catalog, actions: Actions) -> Check:
     report.stopped = sorted(
         key.rpartition("#")[0] for key in known if known[key].confidence and not records[key].confidence
     )
-    writes = sorted({call.tool for call in skill.story.sample_calls if actions.writes(call.tool, call.args)})
-    if writes and not upkeep.version.by_person:
-        why = f"it was learned with {' and '.join(writes)} taken for a read"
-    elif report.stopped and not any(record.confidence for record in records.values()):
-        why = f"it agrees on {report.agree} of its latest {report.agree + report.disagree} unseen cases"
-    elif report.drift and upkeep.is_stuck():
-        why = f"its latest cases are all stuck: {report.drift[0]}"
-    else:
+    writes = [] if upkeep.version.by_person else _writes(skill, actions)
+    why = _why_withdraw(upkeep, report, records, writes)
+    if catalog.entry(skill.name).pinned:
+        report.alert = _pinned_alert(report, why)
+        why = why if writes else None  # a pin keeps a skill that has gone wrong, but not one that writes
+    if not why:
         catalog.rescore(skill, records, AUTHOR)
         return report
     catalog.withdraw(

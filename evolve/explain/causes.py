@@ -47,6 +47,9 @@ class Inquest:
     def _held_back(self, cause: str) -> Obstacle | None:
         """An active skill has a proved branch for it."""
         for skill, record in self._active.get(cause, ())[:1]:
+            if record.stopped:
+                fix = f"Mend the branch, or let it answer again: `skillway skills stop {skill.name} {cause} --undo`."
+                return Obstacle.of("a person's decision", record.stopped, fix)
             if record.answers(self.settings.highway.min_confidence):
                 why = f"{skill.name} is blocked while an investigation is open"
                 return Obstacle.of("a person's decision", why, "See `skillway investigations --help`.")
@@ -74,6 +77,9 @@ class Inquest:
         drafts = [each for each in self.drafts if branches_for(cause, each.skill)]
         if found := self._held_back(cause):
             return found
+        if report := next((each.report for each in drafts if cause in each.report.refused), None):
+            fix = f"See who decided, and why: `skillway skills history {report.name}`."
+            return Obstacle.of("a person's decision", report.refused[cause], fix)
         if proving := next((each for each in drafts if each.proves(cause)), None):
             return proving.not_merged(own[0].actions)
         traces = Traces(cause, lessons, self.made, self._lines)

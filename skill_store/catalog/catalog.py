@@ -6,9 +6,11 @@ Only the copies kept here ever run, and each is checked against its digest when 
 import json
 from collections.abc import Collection
 from dataclasses import asdict, dataclass, replace
+from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from skill_store.catalog.stops import Stop, set_stopped, stops, with_stops
 from skill_store.catalog.version import Status, Version
 from skill_store.errors import Conflict, NotFound, SkillwayError, suggest
 from skill_store.storage.audit import AuditLog
@@ -90,14 +92,22 @@ class Catalog(Table):
     def skill(self, name: str, digest: str) -> Skill:
         from skill_store.story.skill import parse_skill, text_digest
 
-        sql = "SELECT text, branches FROM versions WHERE tenant = ? AND name = ? AND digest = ?"
-        ((text, branches),) = self._rows(sql, name, digest)
+        sql = "SELECT text FROM versions WHERE tenant = ? AND name = ? AND digest = ?"
+        ((text,),) = self._rows(sql, name, digest)
         if text_digest(text) != digest:
             raise SkillwayError(f"The stored copy of {name} was altered. Run `skillway skills rollback {name}`.")
         if digest not in self._parsed:
             self._parsed[digest] = parse_skill(text, f"{name}@{digest}")
-        records = {key: Record.stored(held) for key, held in json.loads(branches).items()}
-        return replace(self._parsed[digest], records=records)
+        return replace(self._parsed[digest], records=with_stops(self._stored_records(name, digest), self.stops()))
+
+    def stops(self) -> dict[str, Stop]:
+        return stops(AuditLog(self))
+
+    def stop(self, name: str, key: str, stopped: bool, actor: str, reason: str) -> None:
+        """Stop one branch, in this version and all later ones, or let it answer again."""
+        if stopped and key not in self.stored(self.version(name)).story.by_key:
+            raise Conflict(f"{name} has changed since you looked: it has no branch {key}.")
+        set_stopped(AuditLog(self), name, key, stopped, actor, reason)
 
     def active(self) -> list[Skill]:
         return [self.skill(entry.name, entry.active) for entry in self.entries() if entry.active and not entry.disabled]
@@ -160,11 +170,14 @@ class Catalog(Table):
                  ON latest.seq = (SELECT max(seq) FROM versions WHERE (tenant, name) = (s.tenant, s.name))
                WHERE s.tenant = ? ORDER BY s.name"""
         )
-        listed, blocked = [], Investigations(self).blocked()
+        listed, blocked, stopped = [], Investigations(self).blocked(), self.stops()
         for name, active, pinned, disabled, branches, latest, status in rows:
-            records = json.loads(branches or "{}").values()
+            by_key = json.loads(branches or "{}")
+            records = by_key.values()
             state = "disabled" if disabled else "pinned" if pinned and active else "active" if active else status
             state = "on probation" if state == "active" and any(r.get("probation") for r in records) else state
+            answering = {key for key, record in by_key.items() if record["confidence"]} - stopped.keys()
+            state = f"{state}, no branch answers" if active and not disabled and not answering else state
             state = "blocked" if active and active in blocked else state
             tally = {kind: sum(record[kind] for record in records) for kind in ("agree", "disagree")}
             draft = f"{latest} ({status})" if status in DRAFTS else None
@@ -236,6 +249,8 @@ class Catalog(Table):
         """Merge a draft. One that did not pass needs `override`, and a reason."""
         with self.state.transaction():
             version = self._undecided(name, digest)
+            if (later := self.replacement(version)) and version.parent == self.entry(name).active:
+                raise Conflict(f"{name}@{version.digest} has been replaced by {later.digest}. Review that one.")
             if version.status != "held":
                 if not override:
                     raise SkillwayError(
@@ -248,6 +263,11 @@ class Catalog(Table):
             )
         self.check_out(name)
         return version
+
+    def replacement(self, draft: Version) -> Version | None:
+        """The latest version since. What a night learns does not replace a person's draft."""
+        later = takewhile(lambda version: version.digest != draft.digest, reversed(self.versions(draft.name)))
+        return next((version for version in later if version.by_person or not draft.by_person), None)
 
     def _vouch(self, version: Version) -> None:
         """An override lets every branch answer, until unseen cases say otherwise. What the gate counted stays."""
@@ -263,6 +283,16 @@ class Catalog(Table):
             self.audit(actor, "rejected", name, version.digest, reason)
         return version
 
+    def reconsider(self, name: str, digest: str | None, actor: str, reason: str) -> Version:
+        """Take back a rejection, by default the latest. The next night may propose those rules again."""
+        with self.state.transaction():
+            versions = [self.version(name, digest)] if digest else self.versions(self.entry(name).name)
+            if not (rejected := [version for version in versions if version.status == "rejected"]):
+                raise Conflict(f"{name} has no {'such ' * bool(digest)}rejected version.")
+            self._mark(name, rejected[-1].digest, "dropped")
+            self.audit(actor, "took back the rejection", name, rejected[-1].digest, reason)
+        return rejected[-1]
+
     def _undecided(self, name: str, digest: str | None) -> Version:
         version = self.version(name, digest) if digest else self.versions(self.entry(name).name)[-1]
         if version.status not in DRAFTS:
@@ -274,15 +304,21 @@ class Catalog(Table):
         with self.state.transaction():
             if not (current := self.entry(name).active) and not to:
                 raise Conflict(f"{name} has no active version to roll back.")
-            if seen and seen != current:
-                raise Conflict(f"{name} has changed since you looked: {current or 'no version'} is active.")
+            self._unchanged(name, seen)
             target = self.version(name, to).digest if to else self.version(name).parent
             if target and (status := self.version(name, target).status) in ("active", "rejected", "dropped", *DRAFTS):
                 raise Conflict(f"{name}@{target} is {status}. Only a version that was once active can be restored.")
             self._swap(name, current, target, "rolled back")
-            self.audit(actor, "rolled back", name, target, reason)
+            for action, digest in (("restored", target), ("rolled back", current)):
+                if digest:
+                    self.audit(actor, action, name, digest, reason)
         self.check_out(name)
         return target
+
+    def _unchanged(self, name: str, seen: str | None) -> None:
+        """`seen` is the active version as a reviewer's page showed it, and is empty if there was none."""
+        if seen is not None and seen != (active := self.entry(name).active or ""):
+            raise Conflict(f"{name} has changed since you looked: {active or 'no version'} is active.")
 
     def withdraw(self, skill: Skill, spent: dict[str, str], actor: str, reason: str) -> None:
         with self.state.transaction():
@@ -296,17 +332,24 @@ class Catalog(Table):
         self.check_out(skill.name)
 
     def rescore(self, skill: Skill, records: dict[str, Record], actor: str) -> None:
-        if records != skill.records:
+        if changed := {key: record for key, record in records.items() if record != (skill.records or {}).get(key)}:
             with self.state.transaction():
-                self._set_records(skill, records)
+                self._set_records(skill, self._stored_records(skill.name, skill.digest) | changed)
                 self.audit(actor, "rescored", skill.name, skill.digest, "checked on its latest unseen cases")
+
+    def _stored_records(self, name: str, digest: str) -> dict[str, Record]:
+        ((branches,),) = self._rows(
+            "SELECT branches FROM versions WHERE (tenant, name, digest) = (?, ?, ?)", name, digest
+        )
+        return {key: Record.stored(held) for key, held in json.loads(branches).items()}
 
     def _set_records(self, skill: Skill, records: dict[str, Record]) -> None:
         sql = "UPDATE versions SET branches = ?4 WHERE (tenant, name, digest) = (?1, ?2, ?3)"
         self._rows(sql, skill.name, skill.digest, _dump(records))
 
-    def pin(self, name: str, pinned: bool, actor: str, reason: str) -> None:
+    def pin(self, name: str, pinned: bool, actor: str, reason: str, seen: str | None = None) -> None:
         with self.state.transaction():
+            self._unchanged(name, seen)
             self._rows("UPDATE skills SET pinned = ?3 WHERE (tenant, name) = (?1, ?2)", name, pinned)
             self.audit(actor, "pinned" if pinned else "unpinned", name, self.entry(name).active, reason)
 

@@ -139,7 +139,8 @@ def left_open(answer: Answer) -> list[str]:
     """What a person may still have to look at."""
     answered = [kept.finding.conclusion for kept in answer.kept]
     notes = [
-        f"perhaps {named(each.finding.conclusion)}, but its branch may not answer yet ({each.record.counts})"
+        f"perhaps {named(each.finding.conclusion)}, but "
+        + (each.record.stopped or f"its branch may not answer yet ({each.record.counts})")
         for each in answer.withheld
         if each.finding.conclusion not in answered
     ]

@@ -9,6 +9,7 @@ from skill_store.text.times import now, stamp
 
 NEED_A_REASON = ("overrode the gate", "closed an investigation")
 """The decisions that overrule a check. To stop or undo something never waits for a reason."""
+STOPPED, RESUMED = "stopped a branch", "resumed a branch"
 _SHOWN = "read a case to write a skill"
 
 
@@ -26,6 +27,17 @@ class AuditLog(Table):
         sql = """SELECT time, actor, action, subject, digest, reason FROM audit
                  WHERE tenant = ? AND subject = coalesce(?, subject) ORDER BY seq"""
         return self._records(sql, subject)
+
+    def of_kinds(self, *actions: str) -> list[dict[str, Any]]:
+        sql = f"SELECT actor, action, subject, digest, reason FROM audit WHERE tenant = ? AND action IN {LISTED}"
+        return self._records(f"{sql} ORDER BY seq", listed(actions))
+
+    def page(self, subject: str | None, start: int, count: int) -> list[dict[str, Any]]:
+        """Latest first, without the nightly recounts."""
+        sql = """SELECT time, actor, action, subject, digest, reason FROM audit
+                 WHERE tenant = ? AND subject = coalesce(?, subject) AND action != 'rescored'
+                 ORDER BY seq DESC LIMIT ? OFFSET ?"""
+        return self._records(sql, subject, count, start)
 
     def note_shown(self, actor: str, case_id: str) -> None:
         """Someone who is writing a skill has read the case."""

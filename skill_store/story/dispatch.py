@@ -171,7 +171,7 @@ class Dispatcher:
         elif confidence := answer.record.confidence:
             answer.reason = f"confidence {confidence:.2f} ({answer.record.counts}) is under {self.min_confidence}"
         else:
-            answer.reason = "this branch is not proved"
+            answer.reason = answer.record.stopped or "this branch is not proved"
 
 
 def _is_signed_by(branch: Branch, name: str) -> bool:

@@ -148,6 +148,10 @@ class Story:
         _branches((*self.trigger, *self.steps), _Way(), {}, found)
         return found
 
+    @cached_property
+    def by_key(self) -> dict[str, Branch]:
+        return {branch.key: branch for branch in self.branches.values()}
+
     def branches_in(self, steps: Steps) -> list[Branch]:
         """Those that end among these steps of its own, at any depth."""
         if len(steps) == 1 and (branch := self.branches.get(id(steps[0]))):

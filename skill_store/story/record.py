@@ -51,6 +51,8 @@ class Record:
     refuted: int = 0
     """Of `disagree`, the answers that were judged wrong in cases that have no known cause."""
     fix: FixRecord | None = None
+    stopped: str | None = None
+    """Who stopped it, and why. The catalog sets this as it reads a record."""
 
     @classmethod
     def on_probation(cls) -> Self:

@@ -59,10 +59,12 @@ class Skill:
         return [branch.conclude.fields["cause"] for branch in self.story.branches.values() if branch.key in keys]
 
     def bare(self) -> Skill:
-        """Without the cases and remedies in its records, which are its owner's."""
-        return replace(
-            self, records={key: replace(each, cases=(), remedy=None) for key, each in (self.records or {}).items()}
-        )
+        """Without the cases, remedies and reviewers' words in its records, which are its owner's."""
+        records = {
+            key: replace(each, cases=(), remedy=None, stopped=each.stopped and "its owner stopped this branch")
+            for key, each in (self.records or {}).items()
+        }
+        return replace(self, records=records)
 
 
 def write_skill(name: str, description: str, story: Story) -> Skill:

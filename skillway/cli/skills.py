@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from skill_store.catalog.stops import branch_named
 from skill_store.errors import SkillwayError
 from skill_store.workspace import Workspace, current_user
 from skillway.cli.common import Json, Reason, group, say, say_json, say_table, warn
@@ -18,6 +19,7 @@ Reference = Annotated[str, typer.Argument(metavar="NAME[@DIGEST]")]
 ConfirmReads = Annotated[
     bool, typer.Option("--confirm-reads", help="Confirm, as reads, its commands that plainly only read.")
 ]
+BranchName = Annotated[str, typer.Argument(metavar="BRANCH", help="Its cause, or CAUSE#KEY where a cause has several.")]
 Undo = Annotated[bool, typer.Option("--undo", help="Take it back.")]
 
 
@@ -108,10 +110,21 @@ def approve(
 
 
 @skills.command()
-def reject(reference: Reference, reason: Reason = "") -> None:
-    """Turn a draft down. The night will not propose it again."""
-    name, _, digest = reference.partition("@")
-    say(f"Rejected {name}@{Workspace().catalog.reject(name, digest or None, current_user(), reason).digest}.")
+def reject(reference: Reference, undo: Undo = False, reason: Reason = "") -> None:
+    """Turn a draft down. The night will not propose its new rules again."""
+    catalog, (name, _, digest) = Workspace().catalog, reference.partition("@")
+    version = (catalog.reconsider if undo else catalog.reject)(name, digest or None, current_user(), reason)
+    say(f"{'Took back the rejection of' if undo else 'Rejected'} {name}@{version.digest}.")
+
+
+@skills.command()
+def stop(name: Name, branch: BranchName, undo: Undo = False, reason: Reason = "") -> None:
+    """Stop one branch from answering. The others go on, and no night brings it back."""
+    catalog = Workspace().catalog
+    known = [key for key, each in catalog.stops().items() if each.skill == name] if undo else None
+    key = branch_named(branch, catalog.stored(catalog.version(name)).story.by_key if known is None else known)
+    catalog.stop(name, key, not undo, current_user(), reason)
+    say(f"{'Resumed' if undo else 'Stopped'} {key}.")
 
 
 @skills.command()
@@ -135,8 +148,12 @@ def rollback(
     reason: Reason = "",
 ) -> None:
     """Go back to an earlier version. Running agents follow on their next case."""
-    target = Workspace().catalog.rollback(name, to, current_user(), reason)
+    catalog = Workspace().catalog
+    before = catalog.entry(name).active
+    target = catalog.rollback(name, to, current_user(), reason)
     say(f"{name}@{target} is active." if target else f"{name} had no earlier version, so none is active.")
+    if before:
+        say(f"To take this back:  skillway skills rollback {name} --to {before}")
 
 
 @skills.command()

@@ -16,6 +16,8 @@ def why_unproved(skill: Skill, version: Version, key: str) -> str | None:
     """None for a branch that is proved, is on probation, or that a person has vouched for."""
     if (record := (skill.records or {}).get(key)) and record.confidence:
         return None
+    if record and record.stopped:
+        return record.stopped
     said = version.gate.why_unproved.get(key) if version.gate else None
     return said or ("it went wrong on later cases" if record else "no unseen case has proved it")
 
