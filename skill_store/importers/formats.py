@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from skill_store.cases.model import Case
 from skill_store.errors import explain
-from skill_store.importers import langfuse, otlp
+from skill_store.importers import langfuse, otlp, tau2
 from skill_store.importers.atif import read_atif
 from skill_store.importers.messages import Log, read_log, same_origin
 from skill_store.importers.records import Problem, files_in, records
@@ -24,7 +24,7 @@ TASK_BYTES = 2**20
 OPEN_LOGS = 2000
 """A log is held back for this many records, in case a later one continues it."""
 _CASE_FIELDS = {"question", "runs", "recorded", "expert"}
-_KNOWN = "a case, a message log, OTLP spans, a Langfuse trace or an ATIF trajectory"
+_KNOWN = "a case, a message log, OTLP spans, a Langfuse trace, an ATIF trajectory or tau2-bench results"
 
 
 def _guarded[T](place: str, read: Callable[[], Iterable[T]]) -> list[T | Problem]:
@@ -72,6 +72,8 @@ class Reader:
         self._scores: dict[str, list[Score]] = {}
         """Those of Langfuse's traces, which it keeps beside their spans."""
         self._scales = Scales()
+        self._tickets: dict[str, str] = {}
+        """Those of tau2-bench's tasks, whose simulations may be in other files."""
         self._logs: dict[int, tuple[str, Log]] = {}
         self._messages: dict[str, list[Any]] = defaultdict(list)
 
@@ -114,6 +116,15 @@ class Reader:
             self.formats.add("ATIF")
             self._declare((record.get("agent") or {}).get("tool_definitions") or ())
             yield place, read_atif(record, self._scales)
+        elif tau2.is_results(record):
+            self._tickets |= tau2.tickets_in(record)
+            self._declare(tau2.tools_in(record))
+            for number, simulation in enumerate(record.get("simulations") or (), 1):
+                yield from self.take(f"{place} (simulation {number})", simulation)
+        elif tau2.is_simulation(record):
+            self.formats.add("tau2-bench")
+            case = tau2.read_simulation(record, self._tickets)
+            yield Problem(place, case) if isinstance(case, str) else (place, case)
         elif "role" in record or record.get("type") in ("function_call", "function_call_output", "reasoning"):
             self._messages[place.rpartition(":")[0]].append(record)  # the file is one conversation
         elif log := read_log(record):

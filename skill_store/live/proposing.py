@@ -24,7 +24,7 @@ def record_in_words(record: Record, live: tuple[int, int]) -> str:
     worked, failed = (record.fix.worked, record.fix.failed) if record.fix else (0, 0)
     said = [f"worked in {worked} of {worked + failed} unseen cases"] if worked + failed else []
     said += [f"worked {live[0]} of {sum(live)} times live"] if sum(live) else []
-    return ", and ".join(said) or "none yet"
+    return (", and ".join(said) or "none yet") + "; its diagnosis is unproved, on probation" * record.probation
 
 
 def item_for(found: Found, live: LiveRun, ticket_goal: str | None, asked_at: datetime) -> Item:

@@ -10,6 +10,7 @@ _SWITCH_ON = {
     "unset OPENINFERENCE_HIDE_INPUTS and OPENINFERENCE_HIDE_OUTPUTS; and instrument the tools as well as the model.",
     "Langfuse": "In Langfuse, capture the input and output of each TOOL observation, and export them.",
     "messages": "In message logs, keep the last request of each conversation: it holds the tools' results.",
+    "tau2-bench": "A tau2-bench simulation that was cut short has calls with no reply. Run it again.",
     "ATIF": "In ATIF, write an `observation` for each step that has tool calls.",
     "cases": "In case files, give each step an `output` or an `error`.",
 }
