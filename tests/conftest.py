@@ -1,7 +1,7 @@
-import gc
 import os
 import shutil
 import subprocess
+import sys
 from contextlib import ExitStack
 
 import httpx
@@ -28,10 +28,6 @@ def pytest_configure(config):
         stack = ExitStack()
         stack.enter_context(serving())
         config.add_cleanup(stack.close)
-
-
-def pytest_collection_finish():
-    gc.freeze()  # the modules stay to the end
 
 
 @pytest.fixture(autouse=True)
@@ -117,12 +113,9 @@ def site():
     """Starts `skillway serve`, and gives a client that carries the printed token."""
     with ExitStack() as stack:
 
-        def start():
-            process = stack.enter_context(
-                subprocess.Popen(
-                    [python(), "-m", "skillway", "serve", "--port", "0"], stdout=subprocess.PIPE, text=True
-                )
-            )
+        def start(cold=False):
+            command = [sys.executable if cold else python(), "-m", "skillway", "serve", "--port", "0"]
+            process = stack.enter_context(subprocess.Popen(command, stdout=subprocess.PIPE, text=True))
             stack.callback(process.kill)
             address = process.stdout.readline().strip()
             base, _, token = address.partition("/?token=")

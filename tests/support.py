@@ -29,8 +29,8 @@ SHARED = ROOT.parent / "shared" / "data"
 needs_shared = pytest.mark.skipif(not SHARED.exists(), reason="the public data in ../shared/data is absent")
 
 
-def skillway(*args, status=0, stdin=None, cwd=None, cold=False):
-    command = [sys.executable if cold else python(), "-m", "skillway", *map(str, args)]
+def skillway(*args, status=0, stdin=None, cwd=None, cold=False, program=("-m", "skillway")):
+    command = [sys.executable if cold else python(), *program, *map(str, args)]
     done = subprocess.run(command, capture_output=True, text=True, input=stdin or "", cwd=cwd)
     assert "Traceback" not in done.stderr, done.stderr
     assert done.returncode == status, done.stdout + done.stderr

@@ -11,8 +11,9 @@ from typing import Any
 
 import duckdb
 
+from skill_store.cases.engine import CONFIG, quoted
 from skill_store.cases.schema import RECORDED_VIEW
-from skill_store.cases.store import CONFIG, Store, quoted
+from skill_store.cases.store import Store
 from skill_store.errors import SkillwayError
 
 SECONDS = 30

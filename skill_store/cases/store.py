@@ -16,6 +16,7 @@ import duckdb
 from filelock import FileLock
 
 from skill_store.cases.drain import drain_batch
+from skill_store.cases.engine import CONFIG, attached, quoted
 from skill_store.cases.lookup import BATCH, CHAINS, SELECT, fetch, locate
 from skill_store.cases.model import Case
 from skill_store.cases.rows import Stored, assemble
@@ -30,17 +31,7 @@ from skill_store.storage.state import State, copy_database, refuse_newer
 from skill_store.text.files import replacing
 from skill_store.text.times import stamp
 
-CONFIG: dict[str, Any] = {
-    "autoinstall_known_extensions": False,
-    "autoload_known_extensions": False,
-    "memory_limit": "2GB",
-}
 _LOCATED = 100_000
-
-
-def quoted(path: Path) -> str:
-    """ATTACH takes no parameter."""
-    return "'" + str(path).replace("'", "''") + "'"
 
 
 @contextmanager
@@ -72,9 +63,9 @@ class Store:
             return
         with self.lock():
             if not self.path.exists():  # a file whose header was cut short would never open again
-                with replacing(self.path) as partial:
-                    duckdb.connect(partial, config=CONFIG).close()
-            with duckdb.connect(self.path, config=CONFIG) as db:
+                with replacing(self.path) as partial, attached(partial):
+                    pass
+            with attached(self.path) as db:
                 self._migrate(db)
                 yield db
 

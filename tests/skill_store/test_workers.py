@@ -7,6 +7,7 @@ import sys
 import time
 from contextlib import ExitStack
 from datetime import timedelta
+from functools import partial
 
 import psutil
 import pytest
@@ -19,14 +20,27 @@ from replay.gate.submit import dispatcher
 from skill_store.concurrency import workers
 from skill_store.concurrency.workers import ALONE, Workers
 from skill_store.errors import SkillwayError
-from skill_store.importers.formats import Reader
+from skill_store.importers.formats import Reader, in_tasks
 from skill_store.importers.importing import store_cases
 from skill_store.storage.verify import verify
 from skill_store.workspace import Workspace
 from skillway.setup import add_sandbox
-from tests.support import AS_OF, END, free_port
+from tests.support import AS_OF, END, free_port, skillway
 
-COUNT = 1100
+COUNT = 120
+SMALL_TASKS = {
+    "skill_store.cases.lookup.BATCH": 25,
+    "skill_store.cases.store.BATCH": 25,
+    "skill_store.importers.formats.TASK_BYTES": 50_000,
+    "replay.recorded.CASES_PER_TASK": 20,
+}
+IN_SMALL_TASKS = f"""
+from unittest.mock import patch
+from skillway.cli import main
+for name, size in {SMALL_TASKS}.items():
+    patch(name, size).start()
+main()
+"""
 
 
 @pytest.fixture
@@ -37,9 +51,12 @@ def cores(monkeypatch):
 
 
 @pytest.fixture
-def week(tmp_path):
-    """Enough synthetic cases for several tasks of each kind."""
+def week(tmp_path, monkeypatch):
+    """Synthetic cases, and tasks so small that there are several of each kind."""
+    for name, size in SMALL_TASKS.items():
+        monkeypatch.setattr(name, size)
     (path := tmp_path / "week.jsonl").write_bytes(b"".join(lines(COUNT, END, 8)))
+    assert len(list(in_tasks(Reader().read([path])))) > 2
     return path
 
 
@@ -149,9 +166,9 @@ def cluster(tmp_path):
         yield client
 
 
-def test_a_cluster_that_cannot_read_the_workspace_and_loses_a_worker_gives_the_same(
-    cli, cluster, week, workspace, tmp_path
-):
+def test_a_cluster_that_cannot_read_the_workspace_and_loses_a_worker_gives_the_same(cluster, week, workspace, tmp_path):
+    cli = partial(skillway, program=("-c", IN_SMALL_TASKS))
+
     def die_once_in_induction(mark):
         import evolve.night
 

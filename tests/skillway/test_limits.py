@@ -114,7 +114,7 @@ def test_an_output_with_many_personal_values_is_redacted_in_step_with_its_size(t
 
 
 def test_a_request(site, workspace):
-    client = site()
+    client = site(cold=True)
     resource.prlimit(client.process.pid, resource.RLIMIT_DATA, (1024 * MB, 1024 * MB))
     json_body = {"Content-Type": "application/json"}
     assert client.post("/api/cases", content=(b" " * MB for _ in range(65)), headers=json_body).status_code == 413

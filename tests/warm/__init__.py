@@ -4,8 +4,8 @@ The tests start about a thousand processes, and importing takes each of them hal
 one server imports everything, and forks a process for each. That process has the arguments, environment, folder and
 standard streams that a fresh one would have, and ends with the same status.
 
-It shares the server's hash seed, limits and rights, and no signal but a kill reaches it. A test of those, or of what
-is imported, uses `sys.executable`. `pytest --cold` does so everywhere.
+It shares the server's hash seed, limits and rights, and no signal but a kill reaches it. A test of those, of a
+process id or of what is imported, uses `sys.executable`. `pytest --cold` does so everywhere.
 """
 
 import os
