@@ -2,7 +2,6 @@
 
 import json
 import subprocess
-import sys
 import time
 from pathlib import Path
 
@@ -31,6 +30,7 @@ from tests.support import (
     steps_in,
     store,
     wait_for_port,
+    warm_sandbox,
 )
 from tests.warm import python
 
@@ -74,6 +74,7 @@ def test_the_loop_closes(workspace, server):
         return concludes(cause, [2, 3], object=f"item/{seen['get_item']['item_id']}")
 
     add_sandbox(workspace, with_history=False)
+    warm_sandbox(workspace)
     workspace, server.script = configure(workspace, model=server.model), expert
     numbers = [n for n, each in enumerate(incidents()) if each.cause in ("stale_index", "over_exposure")]
     with Agent(workspace) as agent:
@@ -327,7 +328,7 @@ def test_a_pseudonym_whose_real_value_is_gone_never_reaches_a_tool(desk, server,
 
 def test_a_killed_run_leaves_its_steps(desk, server):
     server.script = [calls("look"), 60.0]
-    asking = subprocess.Popen([sys.executable, "-m", "skillway", "ask", "What is wrong?"])
+    asking = subprocess.Popen([python(), "-m", "skillway", "ask", "What is wrong?"])
     while len(server.prompts) < 2 and asking.poll() is None:
         time.sleep(0.05)
     asking.kill()

@@ -2,7 +2,6 @@ import gzip
 import json
 import lzma
 import subprocess
-import sys
 from datetime import UTC, datetime
 
 import pytest
@@ -16,6 +15,7 @@ from skill_store.errors import SkillwayError
 from skill_store.text.times import parse_time
 from skill_store.workspace import Workspace
 from tests.support import bytes_under, call, host_case, store, write_lines
+from tests.warm import python
 
 CASES = [host_case(n, "full", "disk_full") for n in range(3)]
 
@@ -242,7 +242,7 @@ for n in range(8):
         run.step("look", {}, n)
     assert skillway.case(run.case).runs[0].steps[0].output == n
 """
-    writers = [subprocess.Popen([sys.executable, "-c", program, str(n)]) for n in range(4)]
+    writers = [subprocess.Popen([python(), "-c", program, str(n)]) for n in range(4)]
     assert [writer.wait() for writer in writers] == [0] * 4
     assert workspace.store.query("SELECT count(*) AS n FROM steps") == [{"n": 32}]
 

@@ -1,9 +1,11 @@
 import gzip
 import json
+import re
 import time
 
 import httpx
 import pytest
+from markdown_it import MarkdownIt
 from prometheus_client.parser import text_string_to_metric_families
 
 from evolve.job import evolve
@@ -245,10 +247,9 @@ def test_the_night_writes_markdown_for_a_pull_request(cli, workspace, tmp_path):
     )
     cli("evolve", "--as-of", AS_OF, "--report", tmp_path / "night.md")
     text = (tmp_path / "night.md").read_text()
-    assert all(
-        part in text
-        for part in ("| `diagnose-order` | merged |", "````diff", "+name: diagnose-order", "`@everyone 'x' <b>` (1)")
-    )
+    assert all(part in text for part in ("| `diagnose-order` | merged |", "````diff", "+name: diagnose-order"))
+    outside_code = re.sub(r"(?s)<code.*?</code>", "", MarkdownIt().render(text))
+    assert "@everyone `x` <b> (1)" in text and "@everyone" not in outside_code and "<b>" not in outside_code
 
 
 @pytest.mark.parametrize("door", ["site", "command line"])

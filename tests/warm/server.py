@@ -14,10 +14,13 @@ import tempfile
 import threading
 import time
 from contextlib import suppress
+from functools import cache
 from importlib import import_module
 
 PACKAGES = ["skill_store", "replay", "evolve", "agent", "skillway"]
 LIBRARIES = [
+    "anyio._backends._asyncio",
+    "clevercsv",
     "cryptography.fernet",
     "dateparser.date",
     "detect_secrets.core.plugins.util",
@@ -30,31 +33,46 @@ LIBRARIES = [
     "sqlglot",
     "uvicorn",
 ]
-"""Those that the product imports only when it needs them."""
+"""Those that are imported only at first use."""
+STOP = 0
+"""Standard input, which closes when the tests end."""
 
 
-def import_everything():
-    from agent.model import quiet_imports
+def subclasses(kind):
+    for each in kind.__subclasses__():
+        yield each
+        yield from subclasses(each)
 
+
+def prepare():
+    """Do once what every process would do as it starts."""
     gc.disable()
+    import pydantic
+    import typer
+
+    from agent.model import quiet_imports
+    from skillway.cli import app
+
     quiet_imports()
-    modules = [
-        module.name for name in PACKAGES for module in pkgutil.walk_packages(import_module(name).__path__, f"{name}.")
-    ]
-    for name in modules + LIBRARIES:
-        if not name.endswith("__main__"):
-            import_module(name)
+    for package in PACKAGES:
+        for module in pkgutil.walk_packages(import_module(package).__path__, f"{package}."):
+            if not module.name.endswith("__main__"):
+                import_module(module.name)
+    for library in LIBRARIES:
+        import_module(library)
+    for model in list(subclasses(pydantic.BaseModel)):
+        if model.__module__.partition(".")[0] in PACKAGES:
+            model.model_rebuild(raise_errors=False)
+    typer.main.get_command = cache(typer.main.get_command)
+    typer.main.get_command(app)
     gc.freeze()  # or each child would copy every page, just to collect
     gc.enable()
 
 
-def become(client):
-    """Take over a client's streams, environment and folder. Gives its arguments."""
-    for number, stream in enumerate(socket.recv_fds(client, 1, 3)[1]):
+def take_over(streams, environment, folder):
+    for number, stream in enumerate(streams):
         os.dup2(stream, number)
         os.close(stream)
-    with client.makefile("rb") as request:
-        arguments, environment, folder = marshal.load(request)
     os.environ.clear()
     os.environ.update(environment)
     os.chdir(folder)
@@ -63,7 +81,6 @@ def become(client):
     sys.stdin = sys.__stdin__ = os.fdopen(0, closefd=False)
     sys.stdout = sys.__stdout__ = os.fdopen(1, "w", closefd=False)
     sys.stderr = sys.__stderr__ = os.fdopen(2, "w", buffering=1, errors="backslashreplace", closefd=False)
-    return arguments
 
 
 def run(arguments):
@@ -100,51 +117,61 @@ def run_to_the_end(arguments):
     return status
 
 
-def serve(client):
-    """Run the client's command in a child, which is killed if the client is, and tell the client how it ended."""
-    arguments = become(client)
-    if not (child := os.fork()):
-        client.close()
-        os._exit(run_to_the_end(arguments))
-    os.closerange(0, 3)
+def start(client, inherited):
+    """Fork a process for a client's request, and give its id. It closes the server's `inherited` sockets."""
+    streams = socket.recv_fds(client, 1, 3)[1]
+    with client.makefile("rb") as request:
+        arguments, environment, folder = marshal.load(request)
+    if child := os.fork():
+        for stream in streams:
+            os.close(stream)
+        return child
+    status = 1
+    try:
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+        signal.set_wakeup_fd(-1)
+        for each in (client, *inherited):
+            each.close()
+        take_over(streams, environment, folder)
+        status = run_to_the_end(arguments)
+    finally:
+        os._exit(status)
 
-    def follow():
-        with suppress(OSError):
-            client.recv(1)
-        if not ended.is_set():
-            os.kill(child, signal.SIGKILL)
 
-    ended = threading.Event()
-    threading.Thread(target=follow, daemon=True).start()
-    status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-    ended.set()
-    with suppress(OSError):
-        client.sendall(str(status).encode())
+def serve(listener):
+    """A client is told how its process ended, and a process is killed once its client has gone."""
+    ended, wakeup = socket.socketpair()
+    wakeup.setblocking(False)
+    signal.set_wakeup_fd(wakeup.fileno())
+    signal.signal(signal.SIGCHLD, lambda *_: None)
+    clients = {}
+    while STOP not in (ready := select.select([STOP, listener, ended, *clients.values()], [], [])[0]):
+        if ended in ready:
+            ended.recv(4096)
+        for child, client in list(clients.items()):
+            if client in ready:
+                os.kill(child, signal.SIGKILL)
+            reaped, status = os.waitpid(child, 0 if client in ready else os.WNOHANG)
+            if reaped:
+                with clients.pop(child), suppress(OSError):
+                    client.sendall(b"%d" % os.waitstatus_to_exitcode(status))
+        if listener in ready:
+            client = listener.accept()[0]
+            try:
+                clients[start(client, [listener, ended, wakeup, *clients.values()])] = client
+            except EOFError, ConnectionError:  # it was killed before it had asked
+                client.close()
+    for child in clients:
+        os.kill(child, signal.SIGKILL)
 
 
 def main():
     listener = socket.socket(fileno=int(sys.argv[1]))
-
-    def is_wanted():
-        return 0 not in select.select([0, listener], [], [])[0]
-
-    if is_wanted():
-        import_everything()
-    while is_wanted():
-        with listener.accept()[0] as client:
-            if not os.fork():
-                try:
-                    listener.close()
-                    serve(client)
-                except BaseException:
-                    sys.excepthook(*sys.exc_info())
-                finally:
-                    os._exit(1)
-        with suppress(ChildProcessError):
-            while os.waitpid(-1, os.WNOHANG)[0]:
-                pass
-    os._exit(0)
+    if STOP not in select.select([STOP, listener], [], [])[0]:  # a run that starts no process pays nothing
+        prepare()
+        serve(listener)
 
 
 with suppress(KeyboardInterrupt):
     main()
+os._exit(0)
