@@ -52,6 +52,13 @@ def _blamed(rule: Rule, lesson: Lesson) -> Example | None:
     return next((layout.examples[bit] for bit in bits), None)
 
 
+def _sees(probe: Probe, rule: Rule) -> bool:
+    """Whether the probe is unhealthy while this cause lasts. Otherwise it could not show that a fix has worked."""
+    layout = (rule.index.whole or rule.index).layout
+    probed = layout.of(rule.index.layout.lessons(rule.holds & rule.ending.right)) & probe.recorded
+    return bool(rule.probe) or (probed.bit_count() >= scoring.MIN_SHAPING and not probed & probe.well)
+
+
 def _written(lesson: Lesson) -> list[Hashable]:
     return [lesson.recording.actions.key(look.call.tool, look.call.args) for look in lesson.writes]
 
@@ -108,7 +115,7 @@ def fixes_of_causes(
     survey: Survey, rules: Sequence[Rule], teaching: Mapping[int, Collection[Lesson]]
 ) -> dict[Rule, CauseFix]:
     """For each rule whose cause the probe can see, the fix that the most turns learned alike."""
-    rules = [rule for rule in rules if rule.probe]
+    rules = [rule for rule in rules if not rule.all_clear]
     if not rules or not (templates := find_templates(survey, lambda lesson: lesson.writes)):
         return {}
     whole = rules[0].index.whole or rules[0].index
@@ -119,7 +126,7 @@ def fixes_of_causes(
         by_turn = {
             turn: _Learned(writes, probe)
             for turn, probe in probes.items()
-            if (writes := _usual_writes(rule, usable, teaching[turn], survey))
+            if _sees(probe, rule) and (writes := _usual_writes(rule, usable, teaching[turn], survey))
         }
         for identity, _ in Counter(learned.identity for learned in by_turn.values()).most_common(1):
             alike = {turn: learned for turn, learned in by_turn.items() if learned.identity == identity}
