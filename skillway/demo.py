@@ -11,11 +11,13 @@ from replay.recorded import Recording
 from skill_store.api import Skillway
 from skill_store.errors import SkillwayError
 from skill_store.importers.importing import store_cases
+from skill_store.live.result import Result
 from skill_store.text.files import read_text, write_text
 from skill_store.text.times import now
 from skill_store.tools.actions import register
 from skill_store.tools.calls import Call
 from skill_store.workspace import Workspace
+from skillway.cli.common import cell
 from skillway.render.reports import night_lines
 from skillway.render.results import result_lines
 from skillway.sandbox import live, on_call
@@ -31,7 +33,7 @@ def _new_cases() -> list[tuple[str, str, Service]]:
     time = now()
     return [
         (
-            "A sign in the log, and the check that confirms it",
+            "A sign in the log, the check that confirms it, and the fix",
             "nobody can pay, checkout just spins",
             Service("checkout", time, 1, fault="connection_leak", logging="connection_leak"),
         ),
@@ -63,6 +65,12 @@ def _pruning(workspace: Workspace) -> Iterator[str]:
         yield f"   {role:6}  {call}"
 
 
+def _repair(asked: Result, done: Result) -> Iterator[str]:
+    for step in done.steps[len(asked.steps) :]:
+        yield f"{Call(step['tool'], step['args'])} -> {cell(step.get('output', step.get('error')), 60)}"
+    yield str(done.answer)
+
+
 def _indented(lines: Iterable[str]) -> str:
     return "\n".join(f"   {line}".rstrip() for line in lines)
 
@@ -91,7 +99,10 @@ def run_demo(home: Path | None, say: Callable[[str], None]) -> None:
     for number, (shows, question, service) in enumerate(_new_cases(), 4):
         say(f'\n{number}. {shows}.\n   "{question}"\n')
         skillway = Skillway(home, "default", service.tools)
-        say(_indented(result_lines(skillway.highway(question))))
+        say(_indented(result_lines(result := skillway.highway(question))))
+        if result.approval:
+            say("\n   The demo approves that. Skillway sees that the finding still holds, fixes it, and looks again:\n")
+            say(_indented(_repair(result, skillway.decide(result.approval, True, by="the demo"))))
         skillway.close()
 
     there = f"skillway --home {shlex.quote(str(home))}"
@@ -100,6 +111,8 @@ def run_demo(home: Path | None, say: Callable[[str], None]) -> None:
     say(f"   {there} replay {PAST_CASE}")
     say(f"   {there} explain disk_full")
     say(f'   {there} ask "billing is throwing 500s"    # or chat')
+    say(f"   {there} approvals approve ID    # the one that ask names")
+    say(f"   {there} fixes list")
     say(f"   {there} serve")
     say("\nDo the same with your own cases, one JSON object a line (`cases export` shows the form):")
     say("   skillway import --tools tools.json cases.jsonl")

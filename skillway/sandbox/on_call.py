@@ -2,12 +2,11 @@
 
 import random
 from collections.abc import Callable
-from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any
 
 from skill_store.cases.model import Case
-from skillway.sandbox.services import DISK_COMMAND, ERRORS, FALSE_ALARM, LOG_COMMANDS, Service
+from skillway.sandbox.services import DISK_COMMAND, ERRORS, FALSE_ALARM, FIX_COMMANDS, LOG_COMMANDS, Service
 
 CASES = 80
 DAYS = 28
@@ -22,10 +21,10 @@ _QUESTIONS = (
     "why is {} returning 503s",
     "support has three complaints about {}",
 )
-_FIXES = {
-    "connection_leak": ("systemctl restart {}", "Restart {} to free its connections."),
-    "disk_full": ("rm -r /srv/{}/tmp", "Clear the temporary uploads of {}."),
-    "certificate_expired": ("certbot renew --cert-name {}", "Renew the certificate of {}."),
+_REMEDIES = {
+    "connection_leak": "Restart {} to free its connections.",
+    "disk_full": "Clear the temporary uploads of {}.",
+    "certificate_expired": "Renew the certificate of {}.",
 }
 Step = dict[str, Any]
 
@@ -53,8 +52,8 @@ def _investigate(service: Service, rng: random.Random) -> list[Step]:
     if rng.random() < 0.3:
         steps.insert(0, {"tool": steps[0]["tool"], "args": steps[0]["args"], "error": "timed out"})
     if service.fault:
-        fix = {"tool": "shell", "args": {"command": _FIXES[service.fault][0].format(name)}, "output": "done"}
-        steps += [checks[service.fault], fix, _call(replace(service, fault=None).health, service=name)]
+        steps += [checks[service.fault], _call(service.shell, command=FIX_COMMANDS[service.fault].format(name))]
+        steps.append(_call(service.health, service=name))
     return steps
 
 
@@ -71,7 +70,7 @@ def history(end: datetime) -> list[Case]:
             "question": rng.choice(_OPENINGS) + rng.choice(_QUESTIONS).format(name),
             "runs": [{"steps": _investigate(service, rng)}],
             "expert": {"cause": fault or FALSE_ALARM, "object": name},
-            "remedy": _FIXES[fault][1].format(name) if fault else "Nothing to do: it works now.",
+            "remedy": _REMEDIES[fault].format(name) if fault else "Nothing to do: it works now.",
         }
         cases.append(Case.model_validate(case))
     return cases

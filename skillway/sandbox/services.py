@@ -1,4 +1,4 @@
-"""A synthetic team's services at the moment of one incident, and the tools that read them."""
+"""A synthetic team's services at the moment of one incident, and the tools that read and mend them."""
 
 import random
 from collections.abc import Callable
@@ -18,6 +18,11 @@ ERRORS = {
 FALSE_ALARM = "false_alarm"
 LOG_COMMANDS = ("tail -n 200 /var/log/{}.log", "journalctl -u {} --since today", "cat /var/log/{}.log")
 DISK_COMMAND = "df -h /srv/{}"
+FIX_COMMANDS = {
+    "connection_leak": "systemctl restart {}",
+    "disk_full": "rm -r /srv/{}/tmp",
+    "certificate_expired": "certbot renew --cert-name {}",
+}
 _ROUTINE = ("INFO request served", "INFO cache refreshed", "WARN retrying a slow upstream call")
 
 
@@ -56,6 +61,10 @@ class Service:
         if command == DISK_COMMAND.format(self.name):
             used = 100 if self.fault == "disk_full" else self._random("disk").randint(20, 85)
             return f"Filesystem  Size  Use%  Mounted\n/dev/sdb    200G  {f'{used}%':4}  /srv/{self.name}"
+        for fault, form in FIX_COMMANDS.items():
+            if command == form.format(self.name):
+                self.fault = None if self.fault == fault else self.fault
+                return "done"
         if command == "uptime":
             return f"load average: {self._random('load').uniform(0.2, 3):.2f}"
         raise LookupError(f"{command}: no such file or command")

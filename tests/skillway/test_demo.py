@@ -17,6 +17,7 @@ def test_the_demo_shows_a_sign_a_check_and_a_false_alarm_in_a_workspace_of_its_o
     assert "Merged diagnose-service" in night
     assert all(role in pruning for role in ("retry", "detour", "keep", "fix", "probe"))
     assert all(part in confirmed for part in ("cause=connection_leak, object=checkout", "Sign: ", "Check: pool"))
+    assert re.search(r'restart checkout"\) -> done\n +health.* status=200\n(.*\n)* +The goal holds', confirmed)
     assert all(part in ruled_out for part in ("Handed to a person", "certificate_expired", "ruled out"))
     assert "cause=false_alarm, object=billing" in false_alarm
     assert not home.exists()
