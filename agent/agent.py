@@ -56,9 +56,9 @@ class Agent:
 
     def _how_to_fix(self, live: LiveRun) -> Result:
         """For a case that Highway has answered. It goes over its earlier reads, and makes none again."""
-        if state := progress(self.workspace, live.trace.case.id):
+        state, said = progress(self.workspace, live.trace.case.id), []
+        if state and not state.waits_for:
             return Result("chat", answer=state.answer)
-        said = []
         for finding in self.responder.highway(live).findings:
             cause = finding.conclusion["cause"]
             said += [phrase("en", "remedy", finding.remedy)] if finding.remedy else []
@@ -66,6 +66,8 @@ class Agent:
                 said.append(phrase("en", "fix", source_of(section), section["text"]))
             elif not finding.remedy:
                 said.append(phrase("en", "no fix", cause))
+        if state:
+            return Result("chat", answer="\n".join([state.answer, *said]).strip())
         return Result("handover", answer="\n".join(["the fix is for a person to make.", *said]).strip())
 
 

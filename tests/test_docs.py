@@ -56,7 +56,7 @@ def test_an_example_of_an_expression(x, text, gives):
 
 
 def test_the_example_stories():
-    signs, rows = (Dispatcher([skill(story)]) for story in re.findall(r"(?s)```yaml\n(.*?)```", STORIES))
+    signs, rows, fixes = (Dispatcher([skill(story)]) for story in re.findall(r"(?s)```yaml\n(.*?)```", STORIES))
     case = recording(
         call("shell", "2026-02-28 23:59:00 too many connections\nno space left", command="tail logs/cart.log"),
         call("pool_status", {"open": 5, "limit": 5}, service="cart"),
@@ -68,6 +68,14 @@ def test_the_example_stories():
     said = case.replay(signs)
     assert (said.conclusion["cause"], said.also) == ("connection_leak", [{"cause": "disk_full", "object": "data"}])
     assert case.replay(rows).conclusion == {"cause": "out_of_memory", "object": "report"}
+    phone = recording(
+        call("network_status", {"sim": "active", "airplane_mode": False}),
+        call("get_account", {"line_ids": ["L1"]}, phone="555"),
+        call("get_line", {"id": "L1", "phone": "555", "roaming": False}, id="L1"),
+        question="No signal abroad",
+        inputs={"phone": "555"},
+    )
+    assert list(map(str, phone.replay(fixes).kept[0].finding.writes)) == ['enable_roaming(line="L1")', "reboot()"]
 
 
 def test_the_tutorials_runbook_answers_as_it_shows(cli, tmp_path):

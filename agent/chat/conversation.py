@@ -114,19 +114,17 @@ class Conversation:
             session.live.trace.add(session.user, user=text)
             session.live.guard.restart()
         if ticket.waiting == "fix":
-            return self._after_fixing(self._mending.decide(True if FIX_IT.fullmatch(text) else _decision(text)))
+            return self._then_entries(self._mending.decide(True if FIX_IT.fullmatch(text) else _decision(text)))
         if ticket.waiting == "entry":
             return self._about_the_entry(text)
         if stop := STOP.fullmatch(text):
             ticket.waiting, ticket.pending = "direction" if ticket.description else "description", None
             if not (text := stop["rest"]):
                 return self._say("stopped")
-        if ticket.waiting == "confirmation" and ticket.can_fix and (_agrees(text) or FIX_IT.fullmatch(text)):
-            summary = self._close(stated=False, last=False)
-            return self._after_fixing(self._mending.offer() or summary)
-        if ticket.waiting == "confirmation" and _agrees(text):
+        if ticket.waiting == "confirmation" and (_agrees(text) or (ticket.can_fix and FIX_IT.fullmatch(text))):
             fix = "" if ticket.told_fix or not ticket.conclusion else self._work.how_to_fix(asks_for_fix(text))
-            return f"{fix}\n{self._close(stated=False)}".strip()
+            summary = self._close(stated=False)
+            return self._then_entries(fix, (ticket.can_fix and self._mending.offer()) or summary)
         if DOES_NOT_KNOW.fullmatch(text) and ticket.waiting in ("subject", "inputs"):
             return self._work.declined()
         if DOES_NOT_KNOW.fullmatch(text) and ticket.waiting == "confirmation":
@@ -162,7 +160,7 @@ class Conversation:
             cause = cause_name(stated["cause"], known_causes(self._agent.workspace))
             ticket.conclusion = {"cause": cause} | ({"object": stated["object"]} if "object" in stated else {})
             ticket.also, ticket.skill = [], None
-            return self._close(stated=True)
+            return self._then_entries(self._close(stated=True))
         rest = text if "cause" in stated else rest
         if ticket.waiting == "intent" and intent_named(rest):
             stated["intent"], rest = rest, ""
@@ -243,8 +241,7 @@ class Conversation:
                 return {name: quoted[2] if quoted else text}
         return {}
 
-    def _close(self, stated: bool, last: bool = True) -> str:
-        """Unless it is the `last` thing to do, a fix follows."""
+    def _close(self, stated: bool) -> str:
         ticket = self.ticket
         outcome = "; ".join(map(shown, [ticket.conclusion, *ticket.also])) if ticket.conclusion else ticket.answer
         summary = self._say(
@@ -255,10 +252,11 @@ class Conversation:
         assert self._session.live
         helped = {step.tool for step in self._session.live.steps if step.answered}
         ticket.discovered = [fields for fields in ticket.discovered if fields["tool"] in helped]
-        return f"{summary}\n{self._next_entry()}".strip() if last else summary
+        return summary
 
-    def _after_fixing(self, said: str) -> str:
-        return said if self.ticket.waiting == "fix" else f"{said}\n{self._next_entry()}".strip()
+    def _then_entries(self, *said: str) -> str:
+        """Once the case is closed and no fix waits, the last thing to do is to offer the new catalog entries."""
+        return "\n".join([*said, "" if self.ticket.waiting == "fix" else self._next_entry()]).strip()
 
     def _next_entry(self) -> str:
         self.ticket.waiting = "entry" if self.ticket.discovered else "nothing"

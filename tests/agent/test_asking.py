@@ -139,7 +139,7 @@ def test_how_do_i_fix_it_quotes_the_section_for_the_finding_and_leaves_it_to_be_
     said = say("how do I fix it?")
     assert 'runbook.md:5 "could not write the upload"' in said and "replica" not in said
     assert "platform team" in say("Who owns the hosts?") and say.ticket.waiting == "confirmation"
-    assert say("yeah, that was it").startswith("Closed.")
+    assert "Make the fix?" in say("yeah, that was it") and say.ticket.closed
     assert agent.workspace.store.case(say.conversation.case).truth == DISK_FULL
 
 
