@@ -10,10 +10,12 @@ from math import fsum, log, sqrt
 import numpy as np
 from numpy.typing import NDArray
 
+from evolve.verdicts.contrasts import abbreviates, contrasts
 from evolve.verdicts.evidence import Floats
 from evolve.verdicts.marks import Seen
 from evolve.verdicts.names import CODE
 from evolve.verdicts.prose import ALL_CLEAR
+from skill_store.text.reports import speaks_of_trouble
 from skill_store.text.words import STOP_WORDS, TOKEN, says_all_clear
 
 MAX_NAME_WORDS = 6
@@ -33,13 +35,14 @@ def codes_in(text: str) -> frozenset[str]:
     return frozenset([*(re.sub(r"[-_]|^http-?", "", token) for token in lettered), *numbered])
 
 
+def _stems(text: str) -> list[str]:
+    plain = (word for word in re.findall(r"\b[^\W\d_]+", re.sub("[\u3040-\u9fff_]", " ", text)) if len(word) > 1)
+    return [_ENDING.sub("", word)[:6] for word in plain if word not in STOP_WORDS]
+
+
 def terms_in(text: str) -> frozenset[str]:
     """Its words' stems, and its codes. Chinese and Japanese give pairs of characters."""
-    plain = (word for word in re.findall(r"\b[^\W\d_]+", re.sub("[\u3040-\u9fff_]", " ", text)) if len(word) > 1)
-    pairs = re.findall("(?=([\u3040-\u9fff]{2}))", text)
-    return frozenset(
-        [*(_ENDING.sub("", word)[:6] for word in plain if word not in STOP_WORDS), *pairs, *codes_in(text)]
-    )
+    return frozenset([*_stems(text), *re.findall("(?=([\u3040-\u9fff]{2}))", text), *codes_in(text)])
 
 
 def cause_name(wording: str) -> str:
@@ -108,7 +111,7 @@ class Comparison:
     kin: Floats
     """The same, but all but blind to the terms that only one wording has."""
     swaps: NDArray[np.bool_]
-    """They are one phrase but for a word, and both those words are the tools' own: cpu limit low, memory limit low."""
+    """Each has a word of the tools' own where the other has another: cpu limit low, memory limit too small."""
     clashes: NDArray[np.bool_]
 
 
@@ -127,7 +130,10 @@ class Lexicon:
         self._sizes = np.array([len(wording.terms) for wording in wordings])
         self._coded = [place for place, wording in enumerate(wordings) if wording.codes]
         marks = {mark for wording in wordings for seen in wording.seen for mark in seen}
-        self._tools_terms = terms_in(" ".join({word for mark in marks for word in mark.words}))
+        shown = {word for mark in marks for word in mark.words}
+        # A word of trouble says that something is wrong, and not what. People swap those freely.
+        self._tools_terms = terms_in(" ".join(shown)) - terms_in(" ".join(filter(speaks_of_trouble, shown)))
+        self._contrasts = contrasts((_stems(wording.text) for wording in wordings), self._tools_terms)
 
     def _weight(self, term: str, if_incidental: float = 1) -> float:
         holders = len(self._holders.get(term, ())) or 1
@@ -141,6 +147,16 @@ class Lexicon:
         yield from self._deniers.get(min(wording.terms), ())
         yield from (place for terms in wording.denies for term in terms for place in self._holders.get(term, ()))
 
+    def _contrasted(self, wording: Wording) -> Iterator[int]:
+        """Those that speak of the same thing, and take the other side of a contrast."""
+        for own in wording.terms:
+            for theirs, frame in self._contrasts.get(own, {}).items():
+                if theirs not in wording.terms:
+                    for place in self._holders[theirs]:
+                        other = self._wordings[place].terms
+                        if own not in other and frame & other & wording.terms:
+                            yield place
+
     def compare(self, wording: Wording) -> Comparison:
         shared, weight = np.zeros((2, len(self._wordings)))
         for term in sorted(wording.terms & self._holders.keys()):
@@ -152,7 +168,9 @@ class Lexicon:
         but_one = (shared > 0) & (shared == self._sizes - 1) & (shared == len(wording.terms) - 1)
         swaps, clashes = np.zeros((2, len(self._wordings)), bool)
         for place in np.flatnonzero(but_one & (shared > 1)).tolist():
-            swaps[place] = wording.terms ^ self._wordings[place].terms <= self._tools_terms
+            swapped = wording.terms ^ self._wordings[place].terms
+            swaps[place] = swapped <= self._tools_terms and not abbreviates(*swapped)
+        swaps[list(self._contrasted(wording))] = True
         for place in self._may_clash(wording):
             clashes[place] = wording.clashes_with(self._wordings[place])
         return Comparison(np.where(but_one, alike / 2, alike), kin, swaps, clashes)

@@ -7,10 +7,10 @@ import pytest
 
 from bench.prose import incident, measure
 from evolve.verdicts import causes, grouping
-from evolve.verdicts.marks import seen_in
+from evolve.verdicts.marks import Mark, seen_in
 from evolve.verdicts.names import Names
 from evolve.verdicts.prose import Prose, read_prose
-from evolve.verdicts.wording import Wording
+from evolve.verdicts.wording import Lexicon, Wording
 from skill_store.cases.labels import add_verdict
 from skill_store.cases.model import Case, Verdict
 from skill_store.cases.rows import verdict_row
@@ -125,6 +125,24 @@ def test_words_keep_two_causes_apart_whatever_the_evidence_and_a_person_is_asked
     larger, smaller = (next(p for p in proposals if p.wordings[0].cases == count) for count in (6, 3))
     assert (len(proposals), smaller.maybe, smaller.in_doubt) == (5, [larger.name], False)
     assert smaller.name != larger.name and not smaller.name.endswith("_2")
+
+
+@pytest.mark.parametrize(
+    ("said", "differs"),
+    [
+        ("gateway header mismatch", True),
+        ("the gateway had the wrong header", True),
+        ("header mismatch at the cache", True),
+        ("wrong header at the cache", False),
+        ("gateway tls version invalid", False),
+        ("gateway tls ver mismatch", False),
+    ],
+)
+def test_words_that_two_phrases_set_against_each_other_tell_their_rewordings_apart_too(said, differs):
+    seen = [frozenset([Mark(True, ("gateway", "tls", "version", "ver", "header", "mismatch", "invalid"))])]
+    texts = ("gateway tls version mismatch", "gateway header mismatch", said)
+    wordings = [Wording(text, seen=seen) for text in texts]
+    assert Lexicon(wordings).compare(wordings[-1]).swaps[0] == differs
 
 
 def test_a_denial_goes_with_what_it_asserts():
