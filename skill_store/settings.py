@@ -29,6 +29,10 @@ class FixSettings(Section):
     fresh_seconds: float = Field(
         60, ge=0, description="After a longer wait, all is read again before a write, and not only its finding."
     )
+    check_each: bool = Field(
+        False, description="Read a ticket's goal, and look again, after each fix and not each round. It costs calls."
+    )
+    expire_days: float = Field(7, gt=0, le=3650, description="A proposed fix that nobody decides lapses after this.")
     settle_seconds: float = Field(
         0, ge=0, le=120, description="If the goal fails just after a fix, wait this long and read it once more."
     )

@@ -5,7 +5,7 @@ from typing import Literal
 
 from skill_store.cases.chains import broken_chains
 from skill_store.cases.lookup import CHAINS
-from skill_store.cases.model import Case, Run
+from skill_store.cases.model import ON_TRUST, Case, Run
 from skill_store.storage.audit import AuditedRuns
 from skill_store.storage.investigations import Investigations
 from skill_store.workspace import Workspace
@@ -33,7 +33,8 @@ def _audit(run: Run, broken: str | None) -> Audit:
         if step.writes and not allowed:
             return Audit("against policy", f"step {number} wrote with no approval")
         if step.approval:
-            allowed = step.approval.get("calls", 1) if step.approval["status"] == "approved" else 0
+            granted = step.approval.get("calls", 1) if step.approval["status"] == "approved" else 0
+            allowed = granted + allowed * (step.approval["id"] == ON_TRUST)  # it may come amid approved fixes
         elif step.writes:
             allowed -= 1
     return Audit("complete")

@@ -28,6 +28,8 @@ Conclusion = dict[str, Any]
 Status = Literal["finished", "running", "awaiting approval", "handed over", "interrupted", "failed"]
 FIX = "fix"
 """The path of a run that repairs what the run before it diagnosed."""
+ON_TRUST = "trust"
+"""Stands for an approval's id, where a fix ran because an operator trusts it."""
 READ_FROM_PROSE = "vocabulary"
 """The source of a verdict that restates one in prose as fields."""
 _canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":"), check_circular=False).encode

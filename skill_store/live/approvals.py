@@ -2,17 +2,20 @@
 
 An approval goes from `pending` to `refused` or `approved`, and from there to `made`. Each move is one conditional
 update, so of two rivals one succeeds, and the call is made at most once. What the case needs to go on, the real
-values behind its pseudonyms included, is kept encrypted until then, and no longer.
+values behind its pseudonyms included, is kept encrypted until then, and no longer. One for fixes that nobody
+decides becomes `expired`.
 """
 
 import json
 import os
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
+from datetime import timedelta
 from typing import Any
 
 from skill_store.errors import Conflict, NotFound
-from skill_store.live.fixes import FixReport
+from skill_store.live.fixes import FixReport, done_and_left
+from skill_store.live.plan import Plan
 from skill_store.live.trace import Trace
 from skill_store.privacy.environment import secrets_in
 from skill_store.privacy.pseudonyms import Words
@@ -73,6 +76,7 @@ class Approvals(Table):
         return list(map(_approval, rows))
 
     def listed(self, decided: bool = False) -> list[Approval]:
+        self._expire()
         return self._select("(? OR paused NOT NULL)", decided)
 
     def get(self, approval_id: str) -> Approval:
@@ -81,26 +85,45 @@ class Approvals(Table):
         return approvals[-1]
 
     def request(
-        self, trace: Trace, call: Call, asked_by: str, paused: dict[str, Any], fixes: Sequence[FixReport] = ()
+        self, trace: Trace, call: Call, asked_by: str, paused: dict[str, Any], plan: Plan | None = None
     ) -> Approval:
         """Pause the run. Its steps and the request are one commit."""
         approval_id = os.urandom(4).hex()
-        args, shown = trace.redactor.redact([call.args, list(map(asdict, fixes))])
-        secret = self._workspace.cipher.encrypt(json.dumps({**paused, "real": trace.redactor.real}).encode())
+        fixes = [asdict(item.report) for item in plan.those("proposed")] if plan else []
+        args, fixes = trace.redactor.redact([call.args, fixes])
+        self._expire()
         with self.state.transaction():
             trace.add(asked_by, approval={"id": approval_id, "status": "pending", "tool": call.tool, "args": args})
             trace.commit(status="awaiting approval")
+            if plan:
+                said = f"nobody decided approval {approval_id}. {done_and_left([each.report for each in plan.items])}"
+                ending = trace.ending(status="handed over", answer=trace.redactor.redact(said))
+                paused = {**paused, "plan": plan.stored(), "if_expired": ending}
+            secret = self._workspace.cipher.encrypt(json.dumps({**paused, "real": trace.redactor.real}).encode())
             self.state.run(
                 "INSERT INTO approvals VALUES (?, ?, ?, ?, ?, ?, ?, ?, 'pending', NULL, NULL, ?, ?)",
                 *(approval_id, self.tenant, trace.case.id, trace.run.id, stamp(now())),
-                *(call.tool, json.dumps(args), asked_by, secret, json.dumps(shown)),
+                *(call.tool, json.dumps(args), asked_by, secret, json.dumps(fixes)),
             )
         return self.get(approval_id)
 
+    def _expire(self) -> None:
+        """Each diagnosis may propose a fix that nobody wants. Its real values are not kept for ever."""
+        oldest = stamp(now() - timedelta(days=self._workspace.settings.fixes.expire_days))
+        lapsed = "status = 'pending' AND fixes != '[]' AND time < ?"
+        if self._select(lapsed, oldest):
+            with self.state.transaction():
+                for approval in self._select(lapsed, oldest):
+                    self._workspace.inbox.append([(approval.case_id, self.paused(approval)["if_expired"])])
+                    self.state.run("UPDATE approvals SET status = 'expired', paused = NULL WHERE id = ?", approval.id)
+
     def decide(self, approval_id: str, approve: bool, actor: str, reason: str = "") -> Approval:
         status = "approved" if approve else "refused"
+        self._expire()
         with self.state.transaction():
-            if (approval := self.get(approval_id)).status != "pending":
+            if (approval := self.get(approval_id)).status == "expired":
+                raise Conflict(f"Approval {approval.id} has expired. Ask again, for a new diagnosis.")
+            if approval.status != "pending":
                 raise Conflict(
                     f"Approval {approval.id} was already decided by {approval.decided_by}: it is {approval.status}."
                     + f" `skillway cases show {approval.case_id}` says what came of it." * (approval.status == "made")

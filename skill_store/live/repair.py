@@ -5,25 +5,26 @@ sent, and nothing that was sent is sent again. The case is resolved only when ev
 """
 
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
+from skill_store.cases.model import ON_TRUST
 from skill_store.live.account import named
 from skill_store.live.alerts import raise_alert
 from skill_store.live.fixes import FAILURES, WRITTEN, FixReport, State
+from skill_store.live.goals import Goals
 from skill_store.live.plan import Item, Plan
 from skill_store.live.proposing import NO_FIX, item_for
 from skill_store.live.readings import Readings, showing
 from skill_store.live.run import HIGHWAY, LiveRun
+from skill_store.live.turns import turn_on
 from skill_store.storage.trust import FixId, FixLedger
 from skill_store.story.dispatch import Answer, Dispatcher, Found
-from skill_store.story.expressions import Unknown, holds
-from skill_store.story.goals import afresh, goal_for, reached
 from skill_store.story.question import inputs_for
-from skill_store.story.reads import Reads
 from skill_store.story.skill import Skill
-from skill_store.story.views import is_error, representable, text_of
+from skill_store.story.views import is_error, text_of
 from skill_store.text.times import now
 from skill_store.text.words import says_all_clear
 from skill_store.tools.calls import Call
@@ -42,9 +43,7 @@ class Repair:
         self._readings = Readings(live, plan.readings)
         self._showing: dict[str, list[Call]] = {}
         """By finding, the reads in which it last showed."""
-        self._for_goals: list[Reads] = []
-        self._unread = ""
-        """Why a goal could not be read."""
+        self._goals = Goals(skill, plan, live.question.text, self._readings)
         plan.version = skill.digest
 
     @classmethod
@@ -64,15 +63,15 @@ class Repair:
             readings=[(str(step.tool), step.args, step.output) for step in steps if step.answered],
         )
         repair = cls(live, skill, plan)
-        repair._take_in(answer.kept)
+        repair._take_in(answer.kept, {})
         has_news = any(item.report.calls or item.report.why != NO_FIX for item in plan.items)
         return repair if story.goals or has_news else None
 
     def on(self, live: LiveRun) -> Repair:
         """The same repair, in a run of its own."""
-        self.plan.readings = self._readings.without(())
+        self.plan.readings = self.paused().readings
         repair = Repair(live, self.skill, self.plan)
-        repair._showing, repair._for_goals = self._showing, self._for_goals
+        repair._showing = self._showing
         return repair
 
     @property
@@ -86,43 +85,21 @@ class Repair:
     def paused(self) -> Plan:
         """The plan, without the readings that must be taken again after a wait."""
         shown = (call for item in self.proposed for call in self._showing[named(item.report.conclusion)])
-        goals = (call for reads in self._for_goals for call in reads.asked)
-        return replace(self.plan, readings=self._readings.without([*shown, *goals]))
+        return replace(self.plan, readings=self._readings.without([*shown, *self._goals.calls]))
 
-    def make_trusted(self) -> None:
-        """Make the fixes at the head of the line that need no approval, for as long as there are any."""
-        case_id = self.live.trace.case.id
-        while self.proposed and not self.plan.guessed and self._ledger.may_run(self._id(self.proposed[0]), case_id):
-            if self._is_stale():
-                self._look(afresh=True)
-            if not self._ticket_still_fails():
-                return
-            for item in self.proposed:
-                with self._workspace.state.transaction():
-                    if not (trust := self._ledger.may_run(self._id(item), case_id)):
-                        break
-                    reason = f"it trusts this fix, up to {trust.per_hour} times an hour"
-                    note = {"id": "trust", "status": "approved", "reason": reason, "calls": len(item.report.calls)}
-                    self.live.trace.add(trust.granted_by, approval=note)
-                    self._start(item, trust.granted_by, trusted=True)
-                if not self._send(item):
-                    break
-            self._confirm()
-
-    def make_approved(self, approver: str) -> None:
-        """Make what was proposed, as far as its findings still hold and its calls and goal are still the same."""
-        approved = [self._as_approved(item) for item in self.proposed]
-        is_stale = self._is_stale()
-        self._look(afresh=is_stale)
-        # Just after the ticket, the ticket itself says that its goal fails.
-        if is_stale and not self._ticket_still_fails():
+    def make_allowed(self, approver: str | None = None) -> None:
+        """Make what was just approved and what is trusted, as far as it is still called for, and check it."""
+        if not approver and not self._ledger.trust_in(self._id(self.proposed[0])):
             return
-        for item in self.proposed:
-            if self._as_approved(item) in approved:
-                self._start(item, approver)
-                if not self._send(item):
-                    break
-        self._confirm()
+        approved = [self._as_approved(item) for item in self.proposed if approver]
+        subject = self.live.trace.redactor.restore(self.plan.inputs)
+        with turn_on(self._workspace, subject, self.live.guard.seconds_left()):
+            is_stale = (now() - self.plan.read_at).total_seconds() > self._settings.fresh_seconds
+            self._look(afresh=is_stale)
+            if is_stale:  # until then, the ticket itself says that its goal fails
+                self._need_ticket_goal_to_fail()
+            while self._make(partial(self._start_approved, approved, str(approver))) or self._make_trusted():
+                self._confirm()
 
     def give_up(self, why: str) -> None:
         """Nothing more is made, and nothing that is unchecked will be checked."""
@@ -138,21 +115,18 @@ class Repair:
                 return f"only a person can fix {named(report.conclusion)}: {report.why}"
             verb = {"failed": "failed", "no effect": "had no effect", "unconfirmed": "is not confirmed"}[report.state]
             return f"the fix for {named(report.conclusion)} {verb}"
-        if self.skill.story.goals and not self._ticket_goal():
+        if self.skill.story.goals and not self._goals.of_ticket:
             return "the skill has no goal for this kind of ticket"
-        if (holding := self._goals_hold()) is None:
-            return f"the goal could not be checked: {self._unread}"
+        if (holding := self._goals.all_hold()) is None:
+            return f"the goal could not be checked: {self._goals.unread}"
         return None if holding else "the goal does not hold"
 
     @property
     def has_goal(self) -> bool:
-        return bool(self._ticket_goal()) or any(item.own_goal for item in self.plan.items)
+        return bool(self._goals.of_ticket) or any(item.own_goal for item in self.plan.items)
 
     def _id(self, item: Item) -> FixId:
         return FixId(self.skill.name, self.skill.digest, item.branch)
-
-    def _is_stale(self) -> bool:
-        return (now() - self.plan.read_at).total_seconds() > self._settings.fresh_seconds
 
     def _as_approved(self, item: Item) -> Any:
         """In real values, as a pseudonym may have been given since."""
@@ -171,22 +145,26 @@ class Repair:
         question = self.live.question
         question = replace(question, inputs=question.inputs | self.plan.inputs, time=now())
         dispatcher = Dispatcher([self.skill], self._workspace.settings.highway.min_confidence)
-        found = dispatcher.answer(question, self._readings).kept
-        self._take_in(found)
-        return found
+        answer = dispatcher.answer(question, self._readings)
+        self._take_in(answer.kept, _unchecked(answer, self.skill))
+        return answer.kept
 
-    def _take_in(self, found: list[Found]) -> None:
+    def _take_in(self, found: list[Found], unchecked: Mapping[str, str]) -> None:
         """Bring the plan in line with what shows now. What was written stays as it is."""
         items = self.plan.items
         shown = [each.finding.conclusion for each in found]
-        gone = (item for item in items if item.report.state not in WRITTEN and item.report.conclusion not in shown)
-        _drop(gone, "not needed", "its finding no longer shows")
+        for item in items:
+            if item.report.state not in WRITTEN and item.report.conclusion not in shown:
+                if why := unchecked.get(item.branch):
+                    _drop([item], "not made", f"its finding could not be checked again: {why}")
+                else:
+                    _drop([item], "not needed", "its finding no longer shows")
         for each in found:
             conclusion = each.finding.conclusion
             earlier = next((item for item in items if item.report.conclusion == conclusion), None)
             if says_all_clear(conclusion["cause"]) or (earlier and earlier.report.state in WRITTEN):
                 continue
-            item = item_for(each, self.live, self._ticket_goal(), self.live.question.time)
+            item = item_for(each, self.live, self._goals.of_ticket, self.live.question.time)
             if each.skill.name != self.skill.name and item.report.state == "proposed":
                 item = replace(item, own_goal=False)
                 _drop([item], "not made", f"a case is repaired by one skill, and this is {each.skill.name}'s")
@@ -199,66 +177,63 @@ class Repair:
         for item in self.proposed:
             if self._sent(item):
                 _drop([item], "not made", "the same calls were made already")
-            elif item.own_goal and (holding := self._own_goal_holds(item)) is not False:
+            elif item.own_goal and (holding := self._goals.holds_for(item)) is not False:
                 if holding:
                     _drop([item], "not needed", "its goal holds already")
                 else:
                     item.own_goal = False
-                    _drop([item], "not made", f"its goal could not be checked: {self._unread}")
+                    _drop([item], "not made", f"its goal could not be checked: {self._goals.unread}")
 
     def _sent(self, item: Item) -> Item | None:
         """The fix of another finding that has made the same calls."""
         return next((other for other in self.plan.items if other.report.made and _alike(other, item)), None)
 
-    # Goals. Each gives None where it cannot be read.
-
-    def _scope(self) -> dict[str, Any]:
-        return {"question": self.live.question.text, "time": now(), **self.plan.inputs}
-
-    def _goal_reads(self) -> Reads:
-        self._for_goals.append(Reads(self._readings))
-        return self._for_goals[-1]
-
-    def _ticket_goal(self) -> str | None:
-        try:
-            return goal_for(self.skill.story, self._scope())
-        except Unknown:
-            return None
-
-    def _ticket_goal_holds(self) -> bool | None:
-        try:
-            goal = self._ticket_goal()
-            return not goal or reached(self.skill.story, goal, self._scope(), self._goal_reads())
-        except Unknown as unknown:
-            self._unread = str(unknown)
-            return None
-
-    def _own_goal_holds(self, item: Item) -> bool | None:
-        branch = next((each for each in self.skill.story.branches.values() if each.key == item.branch), None)
-        try:
-            if not (branch and branch.conclude.fix and branch.conclude.fix.goal):
-                raise Unknown(f"{self.skill.name} no longer has it")
-            scope = afresh(branch.in_scope, self._scope() | representable(item.rows), self._goal_reads())
-            return holds(branch.conclude.fix.goal, scope)
-        except Unknown as unknown:
-            self._unread = str(unknown)
-            return None
-
-    def _goals_hold(self) -> bool | None:
-        own = [self._own_goal_holds(item) for item in self.plan.items if item.own_goal]
-        truths = [*own, self._ticket_goal_holds()]
-        return False if False in truths else None if None in truths else True
-
-    def _ticket_still_fails(self) -> bool:
+    def _need_ticket_goal_to_fail(self) -> None:
         """Read the ticket's goal before a write. Unless it fails, the fixes that serve it are dropped."""
         if serving := [item for item in self.proposed if not item.own_goal]:
-            if holding := self._ticket_goal_holds():
+            if holding := self._goals.ticket_holds():
                 _drop(serving, "not needed", "the goal holds already")
             elif holding is None:
-                _drop(serving, "not made", f"the goal could not be checked: {self._unread}")
-        return bool(self.proposed)
+                _drop(serving, "not made", f"the goal could not be checked: {self._goals.unread}")
 
     # Writing
+
+    def _make(self, start: Callable[[Item], bool | None]) -> bool:
+        """Send the fixes that are to be checked together, and say whether there were any.
+
+        `start` gives True once it has started one, False to pass over it, and None to go no further.
+        """
+        any_made = False
+        for item in self.proposed:
+            if (started := start(item)) is None:
+                break
+            any_made |= started
+            if started and (not self._send(item) or item.own_goal or self._settings.check_each):
+                break
+        return any_made
+
+    def _start_approved(self, approved: list[Any], approver: str, item: Item) -> bool:
+        """Only if its finding, its calls and its goal are those that the approver saw."""
+        if is_approved := self._as_approved(item) in approved:
+            self._start(item, approver)
+        return is_approved
+
+    def _make_trusted(self) -> bool:
+        """Those at the head of the line. No person has said that the ticket is true, so its goal is read first."""
+        if self.plan.guessed or not (self.proposed and self._ledger.trust_in(self._id(self.proposed[0]))):
+            return False
+        self._need_ticket_goal_to_fail()
+        return self._make(self._start_trusted)
+
+    def _start_trusted(self, item: Item) -> bool | None:
+        with self._workspace.state.transaction():
+            if not (trust := self._ledger.may_run(self._id(item), self.live.trace.case.id)):
+                return None
+            reason = f"this fix is trusted, up to {trust.per_hour} times an hour"
+            note = {"id": ON_TRUST, "status": "approved", "reason": reason, "calls": len(item.report.calls)}
+            self.live.trace.add(trust.granted_by, approval=note)
+            self._start(item, trust.granted_by, trusted=True)
+        return True
 
     def _start(self, item: Item, allowed_by: str, trusted: bool = False) -> None:
         trace, report = self.live.trace, item.report
@@ -289,11 +264,11 @@ class Repair:
             self._stop_after_failure()
             return
         self._forget_readings()
-        holding = self._goals_hold()
+        holding = self._goals.all_hold()
         if not holding and self._settings.settle_seconds:
             time.sleep(self._settings.settle_seconds)
             self._forget_readings()
-            holding = self._goals_hold()
+            holding = self._goals.all_hold()
         # The ticket's goal defines its end. A probe may be blind to one of several faults, so then it looks again.
         if holding and not any(item.own_goal for item in self.plan.items):
             _drop(self.plan.those("proposed", "not made"), "not needed", "the goal holds")
@@ -304,21 +279,18 @@ class Repair:
         for item in made:
             found = next((each for each in standing if each.finding.conclusion == item.report.conclusion), None)
             # A sign with no check may be a log's line, which stays after its cause has gone.
-            if found and (found.finding.branch.checks or not self._has_worked(item)):
+            if found and (found.finding.branch.checks or not self._goals.holds_for(item)):
                 self._end(item, "no effect", "its finding still holds")
         for item in self.plan.those("made", "cleared"):
-            if worked := self._has_worked(item):
+            if worked := self._goals.holds_for(item):
                 self._end(item, "worked", "")
             elif worked is None:
-                self._end(item, "unconfirmed", f"the goal could not be checked: {self._unread}")
+                self._end(item, "unconfirmed", f"the goal could not be checked: {self._goals.unread}")
             elif explained or self.plan.those("no effect"):
                 self._end(item, "cleared", "its finding is gone")
             else:
                 self._end(item, "unconfirmed", "its finding is gone, and the goal still fails")
         self._stop_after_failure()
-
-    def _has_worked(self, item: Item) -> bool | None:
-        return self._own_goal_holds(item) if item.own_goal else self._ticket_goal_holds()
 
     def _stop_after_failure(self) -> None:
         if self.plan.those(*FAILURES):
@@ -329,6 +301,15 @@ class Repair:
         if item.attempt and self._ledger.finish(item.attempt, state, failed=state in FAILURES):
             message = f"{self.skill.name}'s fix for {item.report.conclusion['cause']} ended as {state}"
             raise_alert(self._workspace, "high", self.live.trace.case.id, f"{message}, so it needs approval again")
+
+
+def _unchecked(answer: Answer, skill: Skill) -> dict[str, str]:
+    """By branch: why it could not be looked at."""
+    if not (attempt := answer.attempts.get(skill.name)):
+        return {}
+    if attempt.end in ("unchecked", "error"):
+        return {branch.key: attempt.reason for branch in skill.story.branches.values()}
+    return {look.branch.key: look.unchecked for look in attempt.looks if look.unchecked}
 
 
 def _alike(one: Item, other: Item) -> bool:

@@ -229,9 +229,7 @@ class Responder:
         """Make what is allowed, then wait for approval or end. `first` is the diagnosis, where it was just made."""
         live, plan = repair.live, repair.plan
         try:
-            if approver:
-                repair.make_approved(approver)
-            repair.make_trusted()
+            repair.make_allowed(approver)
             obstacle = None if repair.proposed else repair.obstacle()
         except LimitReached as reached:
             repair.give_up(obstacle := live.trace.redactor.redact(str(reached)))
@@ -298,11 +296,9 @@ class Responder:
             "spent": [guard.steps, guard.tokens],
             "granted": [action.model_dump(by_alias=True) for action in guard.granted.values()],
             "inputs": trace.case.inputs,
-            "plan": plan and plan.stored(),
         }
         trace.run.path = trace.run.path or HIGHWAY
-        fixes = [item.report for item in plan.those("proposed")] if plan else []
-        approval = self.approvals.request(trace, call, guard.context.user, paused, fixes)
+        approval = self.approvals.request(trace, call, guard.context.user, paused, plan)
         reply = post(self.workspace, {"event": "approval", "tenant": self.workspace.tenant, **asdict(approval)})
         if not self.workspace.settings.alerts.webhook_decides or reply.get("decision") not in ("approve", "refuse"):
             return approval

@@ -61,6 +61,10 @@ class Trace:
         self.workspace.inbox.append([(self.case.id, rows)])
         self._stored, self._head = len(self.run.steps), head
 
+    def ending(self, **header: Any) -> Rows:
+        """The rows that would end the run as it was last committed, for whoever cannot open it."""
+        return {"runs": [run_row(self.run.model_copy(update=header), self._stored, self._head)]}
+
     def _redact_again(self) -> bool:
         """A value found to be sensitive may stand in what came before it. Says whether anything changed."""
         places = [(self.case, "question"), (self.case, "inputs")]

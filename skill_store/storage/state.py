@@ -61,6 +61,7 @@ MIGRATIONS = [
     "ALTER TABLE tokens ADD COLUMN may_claim TEXT NOT NULL DEFAULT '[]'",
     """
     ALTER TABLE approvals ADD COLUMN fixes TEXT NOT NULL DEFAULT '[]';
+    CREATE INDEX approvals_that_lapse ON approvals (tenant, time) WHERE status = 'pending' AND fixes != '[]';
     CREATE TABLE fix_attempts (id INTEGER PRIMARY KEY AUTOINCREMENT, tenant TEXT NOT NULL, skill TEXT NOT NULL,
                                version TEXT NOT NULL, branch TEXT NOT NULL, time TEXT NOT NULL, case_id TEXT,
                                allowed_by TEXT NOT NULL, trusted INTEGER NOT NULL, outcome TEXT, failed INTEGER);

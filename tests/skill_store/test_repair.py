@@ -5,6 +5,8 @@ import shutil
 import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import pytest
 
@@ -17,6 +19,7 @@ from skill_store.storage.alerts import Alerts
 from skill_store.storage.trust import FixLedger
 from skill_store.story.record import FixRecord
 from skill_store.workspace import Workspace
+from tests import host_tools
 from tests.fixing import OWN_GOALS, QUESTION, READS, STEPS, TICKET_GOAL, WRITES, states
 from tests.support import ROOT, bytes_under
 
@@ -148,9 +151,52 @@ def test_a_fix_whose_own_goal_holds_is_not_proposed(host):
 
 
 def test_a_probe_that_is_blind_to_a_fault_does_not_vouch_for_its_fix(host):
-    host.merge(OWN_GOALS.replace("if: logs.debug", "if: status.running\n    check: logs.debug"))
-    done = host.approve(host.ask("full", "noisy", useless=["quieten"]))
-    assert (done.path, states(done)) == ("handover", {"disk_full": "worked", "noisy": "no effect"})
+    host.merge(OWN_GOALS.replace("if: disk.full", "if: status.running\n    check: logs.debug"))
+    done = host.approve(host.ask("full", "noisy"))
+    assert (done.path, states(done)["disk_full"]) == ("handover", "no effect")
+
+
+@pytest.mark.parametrize(("story", "check_each"), [(OWN_GOALS, False), (TICKET_GOAL + "# again", True)])
+def test_with_a_check_after_each_fix_it_stops_as_soon_as_the_goal_holds(host, story, check_each):
+    host.merge(story)
+    host.configure(fixes={"check_each": check_each})
+    done = host.approve(host.ask("full", "noisy"))
+    assert (states(done), host.writes) == ({"disk_full": "worked", "noisy": "not needed"}, ["clean", "reload"])
+    done = host.approve(host.ask("full", "noisy", "haunted"))
+    assert (done.approval, host.writes) == (None, ["clean", "reload", "quieten"]) and audits(host, done) == {"complete"}
+
+
+def test_a_finding_that_cannot_be_read_again_is_not_fixed_nor_said_to_be_gone(host):
+    asked = host.ask("full")
+    host.set("full", broken=["disk"])
+    done = host.approve(asked)
+    assert (done.path, host.writes) == ("handover", []) and "could not be checked again" in done.fixes[0].why
+
+
+def test_two_repairs_of_one_subject_at_once_write_once(host):
+    """The second is approved while the first is between its check and its write."""
+    first, second = host.ask("full"), host.ask("full")
+
+    def clean(host: str):
+        with suppress(TimeoutError):
+            rivals.append(pool.submit(approve, second))
+            rivals[0].result(0.5)
+        return host_tools.clean(host)
+
+    with ThreadPoolExecutor(1) as pool:
+        rivals, approve = [], host.approve
+        Skillway(tools=[*READS, clean, host_tools.reload]).decide(first.approval, True)
+    assert (states(rivals[0].result()), host.writes) == ({"disk_full": "not needed"}, ["clean", "reload"])
+
+
+def test_a_fix_that_nobody_decides_lapses_and_its_real_values_go(host):
+    asked = host.ask("stopped")
+    host.workspace.state.run("UPDATE approvals SET time = '2020-01-01T00:00:00Z'")
+    with pytest.raises(SkillwayError, match="has expired"):
+        host.approve(asked)
+    assert host.workspace.state.run("SELECT status, paused FROM approvals") == [("expired", None)]
+    run = host.product.case(asked.case).runs[-1]
+    assert (run.status, audits(host, asked)) == ("handed over", {"complete"}) and "Left: stopped" in run.answer
 
 
 def test_two_findings_with_one_fix_make_it_once(host):
