@@ -10,13 +10,15 @@ from filelock import FileLock, Timeout
 
 from agent.memory import daily_digest
 from agent.model import Model
+from evolve.fixes.upkeep import apart
 from evolve.merge import AUTHOR, Merger
 from evolve.night import Progress, night
 from evolve.probation import count_wrong_answers
 from evolve.reflect import Advisor
 from evolve.report import NightReport
 from evolve.verdicts.causes import apply
-from replay.history import Selection, load, select
+from replay.history import Selection, load, load_judged, select
+from replay.recorded import Recording
 from replay.window import Window
 from skill_store.cases.model import digest
 from skill_store.concurrency.workers import ALONE, Workers
@@ -48,18 +50,19 @@ def evolve(
                 for line in count_wrong_answers(workspace, AUTHOR):
                     progress(line)
             selection = select(workspace, window)
-            if selection.empty:
+            judged = load_judged(workspace, selection.judged, window)
+            if selection.empty and not judged:
                 report = idle.model_copy(update={"note": selection.empty})
                 if not dry_run:
                     Nights(workspace).add("", report.model_dump_json())
                 return report
             if dry_run:
                 with tempfile.TemporaryDirectory() as folder:
-                    return _night(workspace, selection, window, progress, workers, Path(folder))
+                    return _night(workspace, selection, judged, window, progress, workers, Path(folder))
             last = Nights(workspace).latest(with_empty=True)
             if last and last[0].inputs == _inputs(workspace, selection):
                 return idle.model_copy(update={"note": "Nothing is new since the last night."})
-            report = _night(workspace, selection, window, progress, workers)
+            report = _night(workspace, selection, judged, window, progress, workers)
             _write_drafts(workspace)
             _raise_alerts(workspace, report)
             Nights(workspace).add(_inputs(workspace, selection), report.model_dump_json())
@@ -71,16 +74,18 @@ def evolve(
 def _night(
     workspace: Workspace,
     selection: Selection,
+    judged: list[Recording],
     window: Window,
     progress: Progress,
     workers: Workers,
     scratch: Path | None = None,
 ) -> NightReport:
-    progress(f"Loading {len(selection.window)} cases of the window and {len(selection.older)} older ones")
-    cases = load(workspace, selection.window + selection.older, window, workers)
+    if ids := selection.window + selection.older:
+        progress(f"Loading {len(selection.window)} cases of the window and {len(selection.older)} older ones")
+    cases, judged = apart([*load(workspace, ids, window, workers), *judged], workspace.catalog)
     catalog = workspace.catalog.scratch(scratch) if scratch else workspace.catalog
     advisor = _advisor(workspace, window)
-    merger = Merger(catalog, cases, window, workspace.settings, workspace.actions, advisor, workers)
+    merger = Merger(catalog, cases, window, workspace.settings, workspace.actions, advisor, workers, judged)
     report = night(merger, workspace.catalog.edits(), progress)
     report.dry_run = bool(scratch)
     return report

@@ -47,6 +47,8 @@ class Merger:
     actions: Actions
     advisor: Advisor | None = None
     workers: Workers = ALONE
+    judged: Sequence[Recording] = ()
+    """The cases that have no known cause, and runs that were marked correct or wrong."""
 
     def names_for(self, symptoms: Sequence[Symptom]) -> list[str]:
         """A symptom keeps the name of the skill that already covers the most of its cases."""
@@ -57,7 +59,7 @@ class Merger:
             covered = {
                 skill.name: _covers(skill, symptom)
                 for skill in skills
-                if skill.name not in names and "-part-" not in skill.name
+                if skill.name not in names and "-part-" not in skill.name and not skill.story.goals
             }
             best = max(covered, key=lambda name: (bool(covered[name]), name in taken, covered[name]), default=None)
             names.append(best if best and covered[best] else skill_name(symptom, [*taken, *names]))

@@ -12,7 +12,9 @@ from evolve.draft.drafts import Draft, draft
 from evolve.explain.branches import Drafted
 from evolve.explain.causes import Inquest
 from evolve.explain.notes import ReadsMade, misfits, reads_made
+from evolve.fixes.merge import learn_repairs
 from evolve.fixes.of_causes import fixes_of_causes
+from evolve.fixes.upkeep import check_repairs
 from evolve.generalize.reads import generalize
 from evolve.induce.rules import induce
 from evolve.merge import Merger
@@ -21,6 +23,7 @@ from evolve.report import NightReport
 from evolve.split import WINDOW, split
 from evolve.symptoms import Symptom, find_symptoms
 from evolve.upkeep import check_active
+from replay.moments import judged_runs
 from skill_store.text.times import stamp
 
 Progress = Callable[[str], None]
@@ -50,6 +53,8 @@ def night(merger: Merger, edits: Sequence[Path] = (), progress: Progress = lambd
     catalog, cases, window, workers = merger.catalog, merger.cases, merger.window, merger.workers
     report = NightReport(as_of=stamp(window.end))
     report.checks, report.advice = check_active(catalog, cases, window, merger.settings, merger.actions, workers)
+    runs = judged_runs(merger.judged)
+    report.checks += check_repairs(catalog, runs, merger.settings.gate)
     report.drafts += map(merger.gate_edit, edits)
 
     turns = split(cases, window)
@@ -66,11 +71,12 @@ def night(merger: Merger, edits: Sequence[Path] = (), progress: Progress = lambd
             chosen, gated = merger.gate(each, symptom, turns)
             report.drafts.append(merger.merge(chosen, gated, turns))
             inquest.drafts.append(Drafted(chosen.skill, gated.report, report.drafts[-1], len(symptom.lessons)))
+    report.drafts += learn_repairs(merger, runs, progress)
     report.drafts += list(merger.proposed_names(report.drafts))
 
     catalog.retire_drafts({each.name for each in report.drafts if each.result in ("waiting", "held", "failed")})
-    report.gate_cases = len(turns.held_out(WINDOW))
-    report.learning_cases = sum(turns.turn_of[case] != WINDOW for case in turns.teaching)
+    report.gate_cases = len(turns.held_out(WINDOW)) + sum(map(window.holds, merger.judged))
+    report.learning_cases = sum(turns.turn_of[case] != WINDOW for case in turns.teaching) + len(merger.judged)
     report.merged = list(dict.fromkeys(each.name for each in report.drafts if each.result == "merged"))
     report.stopped = inquest.stopped()
     report.uncovered = {each.cause: each.cases for each in report.stopped}

@@ -201,7 +201,8 @@ def check_active(
     catalog: Catalog, cases: Sequence[Recording], window: Window, settings: Settings, actions: Actions, workers: Workers
 ) -> tuple[list[Check], list[str]]:
     """Each active skill's report, and any advice. The cases come latest first."""
-    skills = catalog.active()
+    # One that was learned from runs with no known cause has its own names for what it finds, which no verdict uses.
+    skills = [skill for skill in catalog.active() if not skill.story.goals or catalog.version(skill.name).by_person]
     tried = _try_alone(skills, cases, workers)
     upkeeps = [
         _Upkeep(skill, catalog.version(skill.name, skill.digest), tried[skill.name], window, settings)

@@ -1,10 +1,11 @@
 """Loading the labelled cases that a night or a gate works on: the window, and the latest older ones of each cause."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
 from itertools import chain
+from typing import Any
 
 from replay.recorded import Recording
 from replay.window import Window
@@ -18,6 +19,8 @@ from skill_store.workspace import Workspace
 
 OLDER_PER_CAUSE = 40
 MAX_OLDER = 4000
+MAX_JUDGED = 500
+"""Fixes are learned from this many cases with no known cause at most, the latest. Each is replayed at every write."""
 
 
 @dataclass(frozen=True)
@@ -29,15 +32,29 @@ class Selection:
     """What to tell the user, if the window has no case."""
     state: str
     """Changes whenever anything stored about these cases does."""
+    judged: Sequence[str] = ()
+    """The cases with no known cause that have a run marked correct or wrong. Empty, unless one is in the window."""
 
 
 def _labelled_span(workspace: Workspace) -> list[datetime | None]:
     """The first and the last, with those after the window too."""
     (span,) = workspace.store.query(
         """SELECT min(greatest(time, labelled_at)) AS first, max(greatest(time, labelled_at)) AS last
-           FROM cases WHERE cause IS NOT NULL"""
+           FROM cases WHERE cause IS NOT NULL OR id IN (SELECT case_id FROM runs WHERE verdict IS NOT NULL)"""
     )
     return [moment and moment.replace(tzinfo=UTC) for moment in span.values()]
+
+
+def _judged(workspace: Workspace, window: Window) -> list[dict[str, Any]]:
+    rows = workspace.store.query(
+        """SELECT cases.id, cases.time >= $1::TIMESTAMP OR labelled_at >= $1::TIMESTAMP AS recent,
+                  sum(hash(runs.id, verdict, status, steps))::TEXT AS state, any_value(cases.time) AS raised
+           FROM cases JOIN runs ON case_id = cases.id WHERE cause IS NULL
+           GROUP BY 1, 2 HAVING count(verdict) > 0 AND sum(answered) > 0 ORDER BY raised DESC, cases.id LIMIT $2""",
+        *(stamp(window.start), MAX_JUDGED),
+        as_of=window.end,
+    )
+    return rows if any(row["recent"] for row in rows) else []
 
 
 def select(workspace: Workspace, window: Window) -> Selection:
@@ -64,11 +81,16 @@ def select(workspace: Workspace, window: Window) -> Selection:
         row["id"]
         for row in sorted((row for row in rows if not row["recent"]), key=lambda row: row["place"])[:MAX_OLDER]
     }
+    judged = _judged(workspace, window)
     return Selection(
         recent,
         [row["id"] for row in rows if row["id"] in kept],
         None if recent else window.empty(*_labelled_span(workspace)),
-        digest([(row["id"], row["cause"], row["recent"], row["state"]) for row in rows]),
+        digest(
+            [(row["id"], row["cause"], row["recent"], row["state"]) for row in rows]
+            + [(row["id"], row["recent"], row["state"]) for row in judged]
+        ),
+        [row["id"] for row in judged],
     )
 
 
@@ -93,3 +115,10 @@ def _itself(each: Recording) -> Recording:
 
 def load(workspace: Workspace, ids: list[str], window: Window, workers: Workers = ALONE) -> list[Recording]:
     return list(on_stored(workspace, _itself, ids, window, workers))
+
+
+def load_judged(workspace: Workspace, ids: Sequence[str], window: Window) -> list[Recording]:
+    """None of them, unless somebody wrote in one: then there is no fix to learn."""
+    cases = [Recording(case, workspace.actions) for case in workspace.store.load(ids, window.end, recorded=False)]
+    calls = (step for each in cases for step in each.case.calls())
+    return cases if any(workspace.actions.writes(str(step.tool), step.args) for step in calls) else []

@@ -27,7 +27,7 @@ MAX_RULES = 3
 ENDINGS_TRIED = 2
 
 
-def _names(survey: Survey) -> set[str]:
+def particular_names(survey: Survey) -> set[str]:
     """The words that name one particular thing: what a variable stood for, or a row is called. None is evidence."""
     names = {name for lesson in survey.lessons for name in lesson.recording.case.pseudonyms}
     passed = {
@@ -106,7 +106,7 @@ class _Listing(NamedTuple):
 
 class Induction:
     def __init__(self, survey: Survey) -> None:
-        self.survey, self._masker = survey, Masker(_names(survey))
+        self.survey, self._masker = survey, Masker(particular_names(survey))
         self.whole = Index(survey, survey.whole, self._masker)
         whole = self.whole.layout
         _drop_detours(survey.whole, set(_usual_forms(survey, whole, whole.all)))

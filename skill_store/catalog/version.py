@@ -48,6 +48,8 @@ class GateReport(Kept):
     """For each branch with a proved fix: the unseen cases in which it worked, and those in which it did not."""
     why_no_fix: dict[str, str] = {}
     """By branch, where a fix was learned and left out."""
+    goal: tuple[int, int] | None = None
+    """Of the unseen runs at whose end its goal held: those that were marked correct, and those marked wrong."""
 
 
 class Change(Kept):

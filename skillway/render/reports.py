@@ -37,6 +37,8 @@ def gate_lines(report: GateReport) -> Iterator[str]:
     if report.unproved:
         yield f"Hands over until proved: {', '.join(report.unproved)}"
         yield from (f"  {line}" for line in unproved_lines(report))
+    if report.goal:
+        yield f"Its goal held at the end of {sum(report.goal)} unseen runs; {report.goal[0]} were marked correct"
     for key, (worked, failed) in report.fixes.items():
         yield f"Fixes {key.rpartition('#')[0]}: that worked in {worked} of {worked + failed} unseen cases"
     yield from (f"Does not fix {key.rpartition('#')[0]}: {reason}" for key, reason in report.why_no_fix.items())
@@ -55,6 +57,8 @@ def lineage_lines(lineage: Lineage) -> Iterator[str]:
     yield (
         f"Learned from {lineage.cases} cases. Pruned {lineage.pruned} steps: "
         f"a run's {lineage.steps_before:g} calls became {lineage.steps_after:g}"
+        if lineage.steps_after or not lineage.steps_before
+        else f"Learned from {lineage.cases} runs, of {lineage.steps_before:g} calls each"
     )
     for each in lineage.variables:
         yield f"{each.example} became ${each.name}, from {each.origin}"
