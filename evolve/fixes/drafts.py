@@ -70,7 +70,7 @@ def _of_kind(rule: FixRule, kind: Kind) -> bool:
 
 
 def _lineage(kind: Kind) -> Lineage:
-    """A skill's calls depend on what its writes change, which no replay shows. So only those of the runs are counted."""
+    """A skill's own calls depend on what its writes change, which no replay shows, so they are not counted."""
     lengths = [sum(1 for _ in run.case.case.calls()) / len(run.case.case.runs) for run in kind.runs]
     return Lineage(cases=len(kind.runs), steps_before=round(fmean(lengths), 1))
 
