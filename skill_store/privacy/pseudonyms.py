@@ -7,6 +7,7 @@ starts with one of those: `12` may become `47051838`, and `Ann` `Bqsugkms`.
 import hashlib
 import re
 import string
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import count
 from typing import Any
@@ -17,6 +18,8 @@ from skill_store.privacy.finding.rule import Kind
 
 SHORT = 6
 _PADDED = 8
+_HEAD = 200
+"""A longer word is sought by this much of it. The search slows with the length of a word that repeats itself."""
 _IPV4 = re.compile(r"\d{1,3}(?:\.\d{1,3}){3}")
 _PARTS = re.compile(r"(?s)([^0uU]*?)([0uU]\w{2,6})?(@[A-Za-z0-9.-]+\.[A-Za-z]{2,})?")
 _OCTETS = {1: range(1, 10), 2: range(11, 100), 3: range(193, 224)}
@@ -83,9 +86,13 @@ class Words:
     """Many values, to be sought in a text all at once."""
 
     def __init__(self, words: Iterable[str]) -> None:
+        self._words = set(words)
+        sizes: dict[str, set[int]] = defaultdict(set)
+        for word in self._words:
+            sizes[word[:_HEAD]].add(len(word))
         self._automaton = ahocorasick.Automaton()
-        for word in words:
-            self._automaton.add_word(word, word)
+        for head in sizes:
+            self._automaton.add_word(head, (len(head), tuple(sizes[head])))
         self._automaton.make_automaton()
         self._few = list(self._automaton) if len(self._automaton) < 10 else None
 
@@ -93,9 +100,15 @@ class Words:
         """Each occurrence, leftmost and then longest first. Part of a longer number is none."""
         if self._few is not None and not any(map(text.__contains__, self._few)):
             return []
-        found = ((last + 1 - len(word), last + 1) for last, word in self._automaton.iter(text))
-        whole = (place for place in found if not _cuts_number(text, *place))
+        whole = (place for place in self._occurrences(text) if not _cuts_number(text, *place))
         return sorted(whole, key=lambda place: (place[0], -place[1]))
+
+    def _occurrences(self, text: str) -> Iterator[tuple[int, int]]:
+        for last, (head_size, sizes) in self._automaton.iter(text):
+            start = last + 1 - head_size
+            for size in sizes:
+                if size == head_size or (start + size <= len(text) and text[start : start + size] in self._words):
+                    yield start, start + size
 
     def within(self, value: Any) -> set[str]:
         """Those that occur anywhere in any JSON."""

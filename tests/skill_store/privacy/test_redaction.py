@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from bench.redaction import samples
 from skill_store import Skillway
+from skill_store.privacy.pseudonyms import Words
 from skill_store.privacy.redaction import Redactor
 from skill_store.settings import RedactionSettings
 from skill_store.story.views import table
@@ -158,6 +159,14 @@ def test_a_long_repetitive_line_takes_time_in_step_with_its_size(piece):
     started = time.process_time()
     redactor().redact("password=x1y2z3 a@b.co mysql -p ://" + piece * (100_000 // len(piece)))
     assert time.process_time() - started < 3
+
+
+def test_long_words_that_begin_alike_are_each_found_whole():
+    start = "ab" * 150
+    words = Words([start + "x", start + "y", start + "yz", start[:200]])
+    text = f"{start}yz {start}q {start}x"
+    assert words.within(text) == {start + "x", start + "y", start + "yz", start[:200]}
+    assert Words([start + "x", start + "y"]).replaced(text, {start + "x": "X", start + "y": "Y"}) == f"Yz {start}q X"
 
 
 def test_ordinary_text_loads_no_rule_library():
