@@ -7,7 +7,8 @@ from skill_store import Skillway
 from skill_store.cases.model import Case
 from skill_store.errors import Conflict, SkillwayError
 from skill_store.workspace import Workspace
-from tests.support import AS_OF, END, HOST_STORY, configure, host_case, skill_text, store
+from tests import support
+from tests.support import AS_OF, END, HOST_STORY, configure, host_case, skill_text, store, store_confirmed
 
 NAME = "example"
 
@@ -88,22 +89,29 @@ def test_an_override_keeps_the_counts_and_the_confidence_that_they_earn(cli, wor
     assert cli("replay", "H-1", "--json").json["conclusion"]["cause"] == "disk_full"
 
 
-def test_an_edited_working_copy_is_only_a_draft_until_the_night_gates_it(cli, shop):
-    name, path = "diagnose-screenshot", shop.catalog.folder / "diagnose-screenshot" / "SKILL.md"
+@pytest.fixture
+def learned(workspace):
+    store_confirmed(workspace, support.hosts(40))
+    assert evolve(workspace, END).merged == ["diagnose-host"]
+    return workspace
+
+
+def test_an_edited_working_copy_is_only_a_draft_until_the_night_gates_it(cli, learned):
+    name, path = "diagnose-host", learned.catalog.folder / "diagnose-host" / "SKILL.md"
     before = active(name)
-    edited(path, "cause: stale_index", "cause: wrong_guess")
-    assert cli("replay", "FEED-1004", "--json").json["conclusion"]["cause"] == "stale_index"
-    assert next(draft for draft in evolve(shop, END).drafts if draft.name == name).result == "failed"
+    edited(path, "cause: disk_full", "cause: wrong_guess")
+    assert cli("replay", "H-0", "--json").json["conclusion"]["cause"] == "disk_full"
+    assert next(draft for draft in evolve(learned, END).drafts if draft.name == name).result == "failed"
     assert active(name) == before
     assert "wrong_guess" in path.read_text()
 
 
-def test_a_cut_working_copy_is_reported_and_changes_nothing(shop):
-    path = shop.catalog.folder / "diagnose-screenshot" / "SKILL.md"
-    before = active("diagnose-screenshot")
-    path.write_text(path.read_text()[:-200])
-    draft = evolve(shop, END).drafts[0]
-    assert (draft.result, active("diagnose-screenshot")) == ("skipped", before)
+def test_a_cut_working_copy_is_reported_and_changes_nothing(learned):
+    path = learned.catalog.folder / "diagnose-host" / "SKILL.md"
+    before = active("diagnose-host")
+    path.write_text(path.read_text()[:-100])
+    draft = evolve(learned, END).drafts[0]
+    assert (draft.result, active("diagnose-host")) == ("skipped", before)
     assert str(path) in draft.why
 
 
@@ -113,12 +121,12 @@ def test_an_altered_stored_copy_never_runs(shop):
         shop.catalog.active()
 
 
-def test_a_disabled_skill_neither_runs_nor_is_relearned(cli, shop):
-    cli("skills", "disable", "diagnose-screenshot")
-    assert evolve(shop, END).merged == []
-    assert cli("replay", "FEED-1000", "--json").json["conclusion"] is None
-    cli("skills", "disable", "diagnose-screenshot", "--undo")
-    assert cli("replay", "FEED-1000", "--json").json["outcome"] == "agree"
+def test_a_disabled_skill_neither_runs_nor_is_relearned(cli, learned):
+    cli("skills", "disable", "diagnose-host")
+    assert evolve(learned, END).merged == []
+    assert cli("replay", "H-0", "--json").json["conclusion"] is None
+    cli("skills", "disable", "diagnose-host", "--undo")
+    assert cli("replay", "H-0", "--json").json["outcome"] == "agree"
 
 
 def test_export_removes_its_own_and_touches_nothing_else(cli, shop, tmp_path):
