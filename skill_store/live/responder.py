@@ -55,7 +55,7 @@ class Responder:
         self._background = ThreadPoolExecutor(1)
 
     def close(self) -> None:
-        """Wait for shadow runs."""
+        """Wait for shadow runs, and for posts to the webhook."""
         self._background.shutdown()
 
     def _catalog(self) -> tuple[Dispatcher, list[Skill]]:
@@ -299,8 +299,13 @@ class Responder:
         }
         trace.run.path = trace.run.path or HIGHWAY
         approval = self.approvals.request(trace, call, guard.context.user, paused, plan)
-        reply = post(self.workspace, {"event": "approval", "tenant": self.workspace.tenant, **asdict(approval)})
-        if not self.workspace.settings.alerts.webhook_decides or reply.get("decision") not in ("approve", "refuse"):
+        event = {"event": "approval", "tenant": self.workspace.tenant, **asdict(approval)}
+        alerts = self.workspace.settings.alerts
+        if plan and alerts.webhook and not alerts.webhook_decides:  # the diagnosis does not wait for it
+            self._background.submit(post, self.workspace, event)
+            return approval
+        reply = post(self.workspace, event)
+        if not alerts.webhook_decides or reply.get("decision") not in ("approve", "refuse"):
             return approval
         actor = f"webhook:{reply.get('by', '')}".rstrip(":")
         return self.approvals.decide(approval.id, reply["decision"] == "approve", actor, str(reply.get("reason", "")))

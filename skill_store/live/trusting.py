@@ -38,7 +38,7 @@ class KnownFix:
     def runs(self) -> str:
         if not self.per_hour:
             return self.barred or "on approval"
-        return f"trusted by {self.trusted_by}, {self.per_hour} an hour" + " (on approval for now)" * self.paused
+        return f"as trusted by {self.trusted_by}, {self.per_hour} an hour" + " (on approval for now)" * self.paused
 
 
 def fixes_of(workspace: Workspace, skill: Skill) -> list[KnownFix]:

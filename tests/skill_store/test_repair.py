@@ -228,6 +228,18 @@ def test_an_approval_that_the_first_release_paused_goes_on(home, tmp_path, monke
     assert (done.conclusion["cause"], json.loads(path.read_text())["calls"]) == ("disk_full", ["clean"])
 
 
+def test_the_webhook_is_told_of_the_fix_and_decides_it_only_if_it_may(host, server):
+    server.hook_reply = {"decision": "approve", "by": "policy"}
+    host.configure(alerts={"webhook": f"{server.url}/hook"})
+    host.set("stopped")
+    assert (product := host.product).highway(QUESTION).approval
+    product.close()
+    assert (server.events[0]["fixes"][0]["calls"][0]["tool"], host.writes) == ("start", [])
+    assert "ana@example.org" not in str(server.events)
+    host.configure(alerts={"webhook": f"{server.url}/hook", "webhook_decides": True})
+    assert host.ask("stopped", "full").resolved and host.writes == ["start", "clean", "reload"]
+
+
 def killed_in(code):
     prelude = "from skill_store import Skillway\nfrom tests import host_tools as t\n"
     prelude += "product = Skillway(tools=[t.page, t.status, t.disk, t.logging, t.clean, t.reload])\n"
