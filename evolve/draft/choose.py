@@ -17,8 +17,7 @@ def _fit(rules: Sequence[Rule]) -> float:
         wrong.update(rule.index.layout.lessons(rule.holds & ~rule.ending.right))
     cost = sum(ground.cost for rule in rules for ground in rule.grounds) / sum(len(rule.grounds) for rule in rules)
     cost += scoring.SWEEP * sum(rule.swept_calls for rule in rules)
-    checked = any(rule.is_checked for rule in rules)
-    return len(right) - scoring.WRONG * len(wrong) - cost - (len(rules) - 1) + scoring.CHECKED * checked
+    return len(right) - scoring.WRONG * len(wrong) - cost - (len(rules) - 1)
 
 
 def _stands_for(chosen: Rule, learned: Rule) -> bool:

@@ -14,7 +14,7 @@ from evolve.induce.index import Index
 from evolve.induce.layout import Layout, Mask
 from evolve.induce.probes import Probe, all_clear_start, find_probe, is_all_clear, with_probe
 from evolve.induce.rule import Rule
-from evolve.induce.signs import best_rule, is_sound, stated_fully, worth
+from evolve.induce.signs import best_rule, stated_fully, worth
 from evolve.induce.study import Study
 from evolve.induce.suspects import Suspects, blamed_rows, find_suspects
 from evolve.prune import Lesson
@@ -203,11 +203,8 @@ class Induction:
     def _all_clear(self, study: Study, probe: Probe | None, others: list[Rule]) -> Rule | None:
         for start in self._starts(study, study.own):
             start = all_clear_start(start, study, probe, others, self._masker)
-            rule = (
-                start
-                if start.grounds and is_sound(start, study)
-                else best_rule(start, study, study.own, from_normal=True)
-            )
+            suffices = start.grounds and start.right(study.teaching) and not start.wrong(study.teaching)
+            rule = start if suffices else best_rule(start, study, study.own, from_normal=True)
             if rule:
                 return replace(rule, all_clear=True)
         return None

@@ -31,8 +31,6 @@ NORMAL_SHARE = 0.5
 """What more than this share of normal examples show is a normal value, and is never a sign by itself."""
 TELLING = 0.75
 """Evidence this cheap is kept even where history is separated without it. It is what turns a look-alike away."""
-PLAIN_SIGN = 1.3
-"""Evidence any dearer is not taken as the sign of a rule that history does not need one for."""
 FAINT = 1.8
 RARE = 0.02
 """A check that is not telling may cost up to FAINT, if no more than this share of normal examples show it."""
@@ -52,12 +50,8 @@ ONE_THING = 0.5
 """For a conclusion that always blames the same thing, where another rule could find which it is."""
 SUPPORT = 0.4
 """Of two spellings of a check, this much goes to the one that was recorded twice as often."""
-CHECKED = 1.5
-"""Among the turns' rules for a cause, this goes to those that have the check which people made."""
 STABLE = 0.5
-"""And this for each turn that learned the same rule, since its cases can help to prove it."""
-SOUND = 3
-"""A rule is kept only if it is right this many times as often as it is wrong. The gate asks for more."""
+"""A cause's rule gains this for each turn that learned the same, since that turn's cases can help to prove it."""
 USUALLY_FOUND = 0.6
 """A cause is known well enough to doubt one of its verdicts if its rules fit this share of its cases."""
 

@@ -27,10 +27,6 @@ def worth(rule: Rule, study: Study, wanted: Mask) -> float:
     )
 
 
-def is_sound(rule: Rule, study: Study) -> bool:
-    return rule.right(study.teaching) >= max(1, scoring.SOUND * rule.wrong(study.teaching))
-
-
 def _has_a_sign(rule: Rule, study: Study) -> bool:
     """Something abnormal that a tool showed. A rule about a row says something of that row, or of a read for it."""
     abnormal = [ground.evidence for ground in rule.grounds if not ground.normal and ground.evidence.reads]
@@ -84,12 +80,8 @@ def best_rule(start: Rule, study: Study, wanted: Mask, from_normal: bool = False
     one_each = study.layout.firsts(examples)
     candidates = _distinct([*study.exclusions(), *study.candidates(one_each)], start, study)
     rules = [start, *_narrowings(start, study, wanted, candidates, MAX_CONDITIONS + 2 * from_normal)]
-    sound = (
-        rule
-        for rule in rules
-        if (bool(rule.grounds) if from_normal else _has_a_sign(rule, study)) and is_sound(rule, study)
-    )
-    best = max(sound, key=lambda rule: worth(rule, study, wanted), default=None)
+    grounded = (rule for rule in rules if (rule.grounds if from_normal else _has_a_sign(rule, study)))
+    best = max(grounded, key=lambda rule: worth(rule, study, wanted), default=None)
     return best if best and (from_normal or worth(best, study, wanted) > 0) else None
 
 
