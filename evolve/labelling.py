@@ -1,17 +1,21 @@
 """Choosing the cases whose verdict would unlock the most."""
 
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
+from evolve.verdicts.names import Names
+from evolve.verdicts.prose import read_prose
 from replay.gate.submit import dispatcher
 from replay.recorded import Recording
-from skill_store.cases.model import Conclusion
-from skill_store.cases.search import find_cases
+from skill_store.cases.model import OUTCOME, Case, Conclusion
+from skill_store.cases.search import find_cases, unlabelled_after
 from skill_store.cases.similar import Likeness, terms
 from skill_store.story.dispatch import Dispatcher
 from skill_store.workspace import Workspace
 
 POOL = 300
+FIRST_FEW, LOOKED_THROUGH = 3, 2000
 ALIKE = 0.6
 TO_LEARN = 3
 """A kind of case needs about this many verdicts before anything can be drafted for it."""
@@ -27,9 +31,26 @@ class Offer:
     """About how many unlabelled cases it would let Highway answer, per verdict given."""
 
 
+def _needs_label(case: Case) -> bool:
+    """Not where its verdict in prose names a cause, which need only be confirmed. "Fixed" names none."""
+    if (verdict := case.standing_verdict) and verdict.source == OUTCOME:
+        return False
+    prose = (case.expert, *(run.conclusion or run.answer for run in case.runs if run.verdict == "correct"))
+    return not any(isinstance(text, str) and read_prose(text, Names(case)).wording for text in prose)
+
+
+def next_to_label(workspace: Workspace, after: str, taken: Collection[str] = ()) -> str | None:
+    """The next older case that needs a label; past the oldest, the latest again."""
+    ids = [each for each in unlabelled_after(workspace.store, after, LOOKED_THROUGH) if each not in taken]
+    for some in (ids[:FIRST_FEW], ids[FIRST_FEW:]):
+        if found := next(filter(_needs_label, workspace.store.load(some, recorded=False)), None):
+            return found.id
+    return None
+
+
 def worth_labelling(workspace: Workspace, count: int = 10) -> list[Offer]:
     ids = [row["id"] for row in find_cases(workspace.store, labelled=False, limit=POOL)]
-    cases = [Recording(case, workspace.actions) for case in workspace.store.load(ids)]
+    cases = [Recording(case, workspace.actions) for case in workspace.store.load(ids) if _needs_label(case)]
     active = dispatcher(workspace.catalog, workspace.settings)
     answers = {each.id: each.replay(active) for each in cases}
     unanswered = [each for each in cases if not answers[each.id].conclusion]

@@ -43,10 +43,6 @@ class _Refused:
     why: str
 
 
-def _cause(branch: Branch) -> str:
-    return str(branch.conclude.fields["cause"])
-
-
 def _tools(branch: Branch) -> list[str]:
     return [step.tool for step in branch.defined.values() if isinstance(step, CallStep)]
 
@@ -60,7 +56,7 @@ def _repeats(branch: Branch, draft: _Replayed, refused: _Refused) -> bool:
     """A rule that checks something more is a new one, even where history cannot tell it from the refused."""
     if branch.key == refused.branch.key:
         return True
-    if _cause(branch) != _cause(refused.branch) or _looks_further(branch, refused.branch):
+    if branch.cause != refused.branch.cause or _looks_further(branch, refused.branch):
         return False
     mine, theirs = draft.reached[branch.key], refused.source.reached[refused.branch.key]
     return bool(mine) and len(mine & theirs) >= SAME_CASES * len(mine | theirs)
@@ -79,7 +75,7 @@ def _is_akin(one: Skill, other: Skill) -> bool:
     """Whether two skills are for one symptom, whatever they are called."""
     if one.name.partition("-part-")[0] == other.name.partition("-part-")[0]:
         return True
-    mine, theirs = ({_cause(branch) for branch in skill.story.branches.values()} for skill in (one, other))
+    mine, theirs = ({branch.cause for branch in skill.story.branches.values()} for skill in (one, other))
     return one.story.needs == other.story.needs and bool(mine & theirs)
 
 
@@ -152,8 +148,8 @@ class Refusals:
             why = guarded(entry, versions)
             if why and _is_akin(skill, self._catalog.stored(self._catalog.version(entry.name))):
                 return why
-        refused = {_cause(each.branch) for each in self._refused}
-        added = {_cause(branch) for branch in skill.story.branches.values() if branch.key not in self._in_use}
+        refused = {each.branch.cause for each in self._refused}
+        added = {branch.cause for branch in skill.story.branches.values() if branch.key not in self._in_use}
         return next((f"a person turned down another rule for {cause}" for cause in sorted(refused & added)), None)
 
 
@@ -164,7 +160,7 @@ def without(gated: Gated, repeated: dict[str, str], unfixed: set[str]) -> Gated:
     skill, report = gated.skill, gated.report
     story = without_unproved(skill.story, _keys(skill) - repeated.keys(), unfixed, "a person turned this rule down")
     records = {key: record for key, record in (skill.records or {}).items() if key not in repeated}
-    causes = {_cause(branch) for branch in skill.story.branches.values() if branch.key in repeated}
+    causes = {branch.cause for branch in skill.story.branches.values() if branch.key in repeated}
     changes = {"unproved": sorted(causes.union(report.unproved)), "why_unproved": report.why_unproved | repeated}
     return replace(
         gated, skill=replace(with_story(skill, story), records=records), report=report.model_copy(update=changes)

@@ -12,13 +12,12 @@ from typing import Any
 from agent.prompt import cut
 from evolve.runbook.skill import runbook_skill
 from replay.agreement import outcome
-from replay.gate.submit import gate_written, record
-from replay.history import load, select
+from replay.gate.submit import submit
+from replay.history import select
 from replay.recorded import Recording
 from replay.window import Window
 from skill_store.cases.model import Case, Step
 from skill_store.cases.search import find_cases
-from skill_store.concurrency.workers import ALONE
 from skill_store.errors import SkillwayError
 from skill_store.storage.audit import AuditLog
 from skill_store.story.dispatch import Dispatcher
@@ -113,11 +112,8 @@ class Authoring:
             window = Window(parse_time(as_of) if as_of else now(), workspace.settings.gate.window_days)
         except ValueError as error:
             raise SkillwayError(f"as_of: {error}") from error
-        draft, selection = parse_skill(skill, actions=workspace.actions), select(workspace, window)
-        cases = load(workspace, selection.window + selection.older, window)
-        gated, shaping = gate_written(draft, workspace.catalog, cases, window, workspace.settings, ALONE)
-        if gated.parent != draft.digest:
-            record(workspace.catalog, gated, shaping, cases, window, self._author, False, ALONE)
+        draft = parse_skill(skill, actions=workspace.actions)
+        gated, set_aside = submit(workspace, draft, window, self._author)
         report, alone = gated.report, Dispatcher([draft])
         steps = {
             "pass": f"A person merges it with `skillway skills approve {draft.name}`.",
@@ -130,8 +126,8 @@ class Authoring:
                 key: {"agree": agree, "disagree": wrong} for key, (agree, wrong, _) in report.branches.items()
             },
             "counterexamples": len(report.counterexamples) + len(report.regressions),
-            "on_cases_set_aside": Counter(outcome(c.replay(alone), c.truths) for c in cases if c.id in shaping),
-            "note": selection.empty,
+            "on_cases_set_aside": Counter(outcome(c.replay(alone), c.truths) for c in set_aside),
+            "note": select(workspace, window).empty,
             "next": "It is active already." if gated.parent == draft.digest else steps[report.verdict],
         }
 

@@ -14,9 +14,9 @@ from evolve.verdicts.marks import seen_in
 from evolve.verdicts.names import Names
 from evolve.verdicts.prose import Prose, read_prose
 from evolve.verdicts.wording import Wording, cause_name
-from skill_store.cases.model import READ_FROM_PROSE, Case, Conclusion, Verdict, digest
+from skill_store.cases.model import OUTCOME, READ_FROM_PROSE, Case, Conclusion, Verdict, digest
 from skill_store.cases.rows import Rows, case_row, verdict_row
-from skill_store.errors import NotFound, SkillwayError, suggest
+from skill_store.errors import Conflict, NotFound, SkillwayError, suggest
 from skill_store.storage.wordings import Wordings
 from skill_store.workspace import Workspace
 
@@ -28,10 +28,12 @@ MAX_FOR_MODEL = 300
 MAX_COUNTED = 2000
 _PROSE = f"""
     WITH said AS (SELECT case_id,
-                         arg_max(cause IS NULL, (time, seq)) FILTER (source != '{READ_FROM_PROSE}') AS in_prose,
+                         arg_max_null(if(value = 'null', NULL, cause IS NULL), (time, seq))
+                             FILTER (source != '{READ_FROM_PROSE}') AS in_prose,
                          arg_max(source, (time, seq)) = '{READ_FROM_PROSE}' AS read
                   FROM verdicts WHERE kind = 'expert' AND case_id IN (FROM likely) GROUP BY ALL),
          answered AS (SELECT case_id FROM runs WHERE verdict = 'correct' AND case_id IN (FROM likely)
+                        AND case_id NOT IN (SELECT case_id FROM verdicts WHERE source = '{OUTCOME}')
                       GROUP BY ALL HAVING count(conclusion->>'cause') = 0 AND count(coalesce(answer, conclusion)) > 0)
     SELECT case_id AS id FROM store.cases LEFT JOIN said USING (case_id)
     WHERE tenant = $1 AND merged_into IS NULL AND case_id IN (FROM likely)
@@ -54,6 +56,8 @@ class Cause:
     """Larger causes that it may be the same as."""
     in_doubt: bool = False
     """It is confirmed only by name, and not with all the others."""
+    left_out: bool = False
+    """Whether a person took its confirmation back, or unticked it."""
 
 
 def _with_prose(workspace: Workspace, unread_only: bool = False, after: int = 0) -> tuple[list[str], int]:
@@ -77,7 +81,7 @@ class _Read:
 def _read(workspace: Workspace, ids: Iterable[str]) -> Iterator[_Read]:
     for case in workspace.store.load(ids, recorded=False):
         said = [each for each in case.verdicts if each.kind == "expert" and each.source != READ_FROM_PROSE]
-        if not said:
+        if not said or said[-1].value is None:
             run = next(r for r in reversed(case.runs) if r.verdict == "correct" and (r.conclusion or r.answer))
             said = [Verdict(kind="expert", value=run.conclusion or run.answer, time=case.labelled_at)]
         names = Names(case)
@@ -118,6 +122,7 @@ def vocabulary(workspace: Workspace) -> list[Cause]:
             cause.wordings[wording.text] = wording.cases
             cause.by_model |= source == "model"
             cause.in_doubt = each.in_doubt
+            cause.left_out |= source == "person" and not by
     return sorted(found.values(), key=lambda cause: (cause.confirmed, -cause.wordings.total(), cause.name))
 
 
@@ -140,11 +145,19 @@ def regroup_by_model(workspace: Workspace) -> None:
     Wordings(workspace).put({wording: name for wording, name in named.items() if name}, "model", None)
 
 
-def confirm(workspace: Workspace, causes: Mapping[str, str], by: str) -> int:
-    """Give each wording its cause, or with an empty one take that back. Returns how many cases changed."""
-    stored = Wordings(workspace).stored()
+def confirm(workspace: Workspace, causes: Mapping[str, str], by: str, seen: Mapping[str, str] | None = None) -> int:
+    """Give each wording its cause, or with an empty one take that back. Returns how many cases changed.
+
+    `seen` has the cause that each was confirmed under when its author looked, and is empty for one that was not.
+    """
     named = {wording: cause.strip() for wording, cause in causes.items()}
     with workspace.state.transaction():
+        stored = Wordings(workspace).stored()
+        for wording in named:
+            cause, _, confirmed_by = stored.get(wording, ("", "", None))
+            if seen is not None and seen[wording] != (cause if confirmed_by else ""):
+                now = f"{confirmed_by} has put it under {cause}" if confirmed_by else "its confirmation was taken back"
+                raise Conflict(f"{wording!r} has changed since you looked: {now}.")
         for wording, cause in named.items():
             by_model = stored.get(wording, ())[:2] == (cause, "model")
             source = "model" if by_model else "person"

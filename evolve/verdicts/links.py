@@ -12,6 +12,7 @@ from datetime import UTC, datetime
 
 from duckdb import DuckDBPyConnection
 
+from skill_store.cases.labels import copy_id
 from skill_store.cases.model import Case, Step, Verdict
 from skill_store.cases.rows import Row, Rows, case_row, case_rows, pack, verdict_row
 from skill_store.cases.store import Store
@@ -62,11 +63,8 @@ def links(store: Store) -> list[Link]:
 
 def own_labels(case: Case) -> list[Verdict]:
     """The conclusions that it has from elsewhere than a sheet."""
-    return [each for each in case.verdicts if each.kind == "expert" and each.source not in _DERIVED]
-
-
-def _copy_id(part: Case, run_id: str | None) -> str:
-    return f"{part.id}/{str(run_id).replace('/', '|')}"
+    own = [each for each in case.verdicts if each.kind == "expert" and each.source not in _DERIVED]
+    return own if own and own[-1].value else []
 
 
 def _copy_of(part: Case, main: Case, others: Collection[str]) -> Rows:
@@ -74,11 +72,11 @@ def _copy_of(part: Case, main: Case, others: Collection[str]) -> Rows:
     judged = {run.id for run in main.runs if run.verdict}
     own = [run for run in part.runs if str(run.id).rpartition("/")[0] not in others]
     runs = [
-        run.model_copy(update={"id": _copy_id(part, run.id), "steps": [Step(user=part.question), *run.steps]})
+        run.model_copy(update={"id": copy_id(part.id, run.id), "steps": [Step(user=part.question), *run.steps]})
         for run in own
-        if _copy_id(part, run.id) not in judged
+        if copy_id(part.id, run.id) not in judged
     ]
-    verdicts = [each.model_copy(update={"run": _copy_id(part, each.run)}) for each in part.verdicts if each.run]
+    verdicts = [each.model_copy(update={"run": copy_id(part.id, each.run)}) for each in part.verdicts if each.run]
     verdicts = [each for each in verdicts if each.run in {run.id for run in runs}]
     if not own_labels(main):
         for label in own_labels(part)[-1:]:  # dated so that it outranks what a sheet has said
@@ -118,7 +116,7 @@ def _from_sheet(case: Case) -> Verdict | None:
 
 def _judged_since(main: Case, part: Case) -> list[Row]:
     """What people said of a trace's runs while they were the ticket's."""
-    originals = {_copy_id(part, run.id): run.id for run in part.runs}
+    originals = {copy_id(part.id, run.id): run.id for run in part.runs}
     said = (each for each in main.verdicts if each.run in originals and each.source == "person")
     return [verdict_row(each.model_copy(update={"run": originals[str(each.run)]})) for each in said]
 

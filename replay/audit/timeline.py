@@ -29,6 +29,8 @@ class Moment:
 class Timeline:
     case: Case
     runs: list[tuple[Run, Audit, list[Moment]]]
+    recorded: list[Moment]
+    """The calls that are in no run."""
     answer: Answer
     """What Highway makes of the case."""
     evidence: list[str]
@@ -63,4 +65,8 @@ def timeline(workspace: Workspace, case: Case) -> Timeline:
         ]
         runs.append((run, audits[str(run.id)], moments))
         before += len(run.steps)
-    return Timeline(case, runs, answer, evidence(answer.attempt) if answer.attempt else [])
+    recorded = [
+        Moment(number, step, marked.get(recording.actions.key(step.tool or "", step.args)), False)
+        for number, step in enumerate(case.recorded, 1)
+    ]
+    return Timeline(case, runs, recorded, answer, evidence(answer.attempt) if answer.attempt else [])

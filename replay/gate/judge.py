@@ -83,7 +83,7 @@ def _prove(
     return proof
 
 
-def _unconfirmed(draft: Skill, actions: Actions, learned: bool) -> list[str]:
+def unconfirmed(draft: Skill, actions: Actions, learned: bool) -> list[str]:
     """A person's Story may call a tool that no catalog lists, as when it is gated on a file."""
     calls = (call for call in draft.story.sample_calls if learned or call.tool in actions.by_tool)
     return sorted({call.tool for call in calls if actions.unconfirmed(call.tool, call.args)})
@@ -122,7 +122,7 @@ def gate(
     regressions = list(filter(None, found))
 
     in_window, in_older = ([result for _, result in part] for part in (window, unseen[len(window) :]))
-    standing = Standing(in_window, in_older, len(regressions), _unconfirmed(draft, actions, learned))
+    standing = Standing(in_window, in_older, len(regressions), unconfirmed(draft, actions, learned))
     verdict, reasons = decide(standing, settings)
     if verdict == "pass" and not proved:
         verdict, reasons = "wait", [f"no branch is proved: {next(iter(unproved.values()), 'it has none')}"]

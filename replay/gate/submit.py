@@ -5,14 +5,16 @@ from dataclasses import replace
 from functools import partial
 
 from replay.agreement import outcome
-from replay.gate.judge import Gated, gate
+from replay.gate.careful import as_more_careful
+from replay.gate.judge import Gated, gate, unconfirmed
 from replay.gate.trial import Turn, unseen
 from replay.gate.verdict import Count
+from replay.history import load, select
 from replay.recorded import Recording, on_each
 from replay.window import Window
 from skill_store.catalog.catalog import Catalog
 from skill_store.catalog.version import Change, Counterexample, GateReport, Lineage, Status, Version
-from skill_store.concurrency.workers import Workers
+from skill_store.concurrency.workers import ALONE, Workers
 from skill_store.errors import SkillwayError
 from skill_store.privacy.skills import secret_problem
 from skill_store.settings import Settings
@@ -21,6 +23,7 @@ from skill_store.story.dispatch import Dispatcher
 from skill_store.story.skill import Skill
 from skill_store.text.times import now, stamp
 from skill_store.tools.actions import Actions
+from skill_store.workspace import Workspace
 
 MAX_CHANGES = 100
 
@@ -111,7 +114,19 @@ def gate_written(
     gated = gate(skill, turns, dispatcher(catalog, settings), actions, settings.gate, workers=workers)
     gated.report.set_aside = len(cases) - len(fresh)
     _hold_against(gated.report, skill, read, settings.gate.threshold)
+    if gated.parent and not unconfirmed(skill, actions, learned=False):
+        gated = as_more_careful(gated, dispatcher(catalog, settings).skills[skill.name])
     return gated, shaping
+
+
+def submit(workspace: Workspace, skill: Skill, window: Window, author: str) -> tuple[Gated, list[Recording]]:
+    """Gate a written skill on the stored cases, and keep it as a draft. Also gives the cases that shaped it."""
+    selection = select(workspace, window)
+    cases = load(workspace, selection.window + selection.older, window)
+    gated, shaping = gate_written(skill, workspace.catalog, cases, window, workspace.settings, ALONE)
+    if gated.parent != skill.digest:
+        record(workspace.catalog, gated, shaping, cases, window, author, False, ALONE)
+    return gated, [case for case in cases if case.id in shaping]
 
 
 def _hold_against(report: GateReport, skill: Skill, read: Sequence[Recording], threshold: float) -> None:

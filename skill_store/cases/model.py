@@ -32,6 +32,10 @@ ON_TRUST = "trust"
 """Stands for an approval's id, where a fix ran because an operator trusts it."""
 READ_FROM_PROSE = "vocabulary"
 """The source of a verdict that restates one in prose as fields."""
+TAKEN_BACK = "taken back"
+"""The source of a verdict that restates what stood before the last. Where nothing did, it has no value."""
+OUTCOME = "outcome"
+"""The source of a verdict that a run solved its ticket, which says nothing of the run's words."""
 _canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":"), check_circular=False).encode
 
 
@@ -168,7 +172,7 @@ class Verdict(Record):
     """What someone said of a case or of one of its runs. Verdicts are only ever added; the latest counts."""
 
     kind: Literal["expert", "run", "rating"]
-    value: Any
+    value: Any = None
     run: str | None = None
     source: str = "import"
     author: str | None = None
@@ -177,6 +181,8 @@ class Verdict(Record):
 
     @model_validator(mode="after")
     def _value_fits(self) -> Self:
+        if self.value is None and self.source == TAKEN_BACK:
+            return self
         if self.kind == "expert":
             self.value = _conclusion(self.value)
         elif self.value not in (("correct", "wrong") if self.kind == "run" else range(1, 6)):
@@ -217,6 +223,14 @@ class Case(Record):
         if isinstance(self.expert, dict) or not self.truth:
             return latest.get("expert")
         return next(latest.get(run.id) for run in self.runs[::-1] if run.verdict == "correct" and run.conclusion)
+
+    @property
+    def standing_verdict(self) -> Verdict | None:
+        """The one that its label rests on, or else the last that judges a run."""
+        on_runs = {verdict.run: verdict for verdict in self.verdicts if verdict.kind == "run"}
+        return next(
+            (each for each in (self.deciding_verdict, *reversed(on_runs.values())) if each and each.value), None
+        )
 
     def revision(self) -> str:
         """Changes with anything that a reviewer would judge."""

@@ -168,7 +168,7 @@ def assemble(case_id: str, rows: Stored, as_of: datetime | None) -> Case:
             data.update(expert=verdict.value, labelled_at=verdict.time)
         elif verdict.run in runs:
             runs[verdict.run]["verdict" if verdict.kind == "run" else "rating"] = verdict.value
-            if verdict.kind == "run" and "expert" not in data:
+            if verdict.kind == "run" and not data.get("expert"):
                 data["labelled_at"] = verdict.time
     for (block,) in rows["recorded"]:
         data["recorded"] = unpack(block)

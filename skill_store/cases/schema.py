@@ -65,7 +65,8 @@ VIEWS = {
                verdict, judged_at, rating, calls, answered, failed, retries, timeouts, unparsed, tokens, searches,
                hits, asks, first_score, seq
         FROM store.runs LEFT JOIN (
-            SELECT case_id, run_id, trim(arg_max(value, (time, seq)) FILTER (kind = 'run'), '"') AS verdict,
+            SELECT case_id, run_id,
+                   nullif(trim(arg_max(value, (time, seq)) FILTER (kind = 'run'), '"'), 'null') AS verdict,
                    max(time) FILTER (kind = 'run') AS judged_at,
                    try_cast(arg_max(value, (time, seq)) FILTER (kind = 'rating') AS INTEGER) AS rating
             FROM verdicts WHERE kind != 'expert' GROUP BY ALL) USING (case_id, run_id)
@@ -75,8 +76,8 @@ VIEWS = {
                coalesce(expert, judged) AS conclusion, coalesce(said, judged_cause) AS cause,
                coalesce(labelled_at, judged_at) AS labelled_at
         FROM store.cases
-        LEFT JOIN (SELECT case_id, arg_max(value, rank) AS expert, arg_max_null(cause, rank) AS said,
-                          max(time) AS labelled_at
+        LEFT JOIN (SELECT case_id, nullif(arg_max(value, rank), 'null') AS expert,
+                          arg_max_null(cause, rank) AS said, max(time) AS labelled_at
                    FROM (SELECT *, epoch_us(time)::HUGEINT * 9223372036854775807 + seq AS rank
                          FROM verdicts WHERE kind = 'expert')
                    GROUP BY ALL) USING (case_id)

@@ -1,19 +1,85 @@
 """Finding cases."""
 
 import json
+import re
+from collections.abc import Callable, Iterable, Iterator
+from compression import zstd
 from datetime import datetime
+from itertools import count
 from typing import Any
 
+import re2
+
 from skill_store.cases.store import Store
+from skill_store.errors import SkillwayError
 from skill_store.text.times import stamp
 
-_MATCHING = """SELECT id, time, question, conclusion FROM cases
-    WHERE ($1::TEXT IS NULL OR contains(lower(concat_ws(' ', id, question, conclusion)), lower($1)))
-      AND ($2::TEXT IS NULL OR cause = $2) AND ($3::BOOLEAN IS NULL OR (conclusion IS NOT NULL) = $3)
-      AND ($4::TEXT IS NULL OR id = $4)
-    ORDER BY time DESC, id LIMIT $5 OFFSET $6"""
+MAX_WORDS = 20
+BLOCKS = 1000
+_LISTED = """SELECT id, time, question, conclusion FROM cases
+    WHERE ($1::TEXT IS NULL OR cause = $1) AND ($2::BOOLEAN IS NULL OR (cause IS NOT NULL) = $2)
+      AND ($3::TEXT IS NULL OR id = $3) {and_found}
+    ORDER BY time DESC, id LIMIT $4 OFFSET $5"""
 _START_OF_LATEST = """SELECT time::TEXT AS start FROM store.cases WHERE tenant = ? AND time >= ?::TIMESTAMP
     ORDER BY time DESC LIMIT 1 OFFSET ?"""
+_ABOUT = {
+    "cases": "concat_ws(' ', case_id, question, body->'inputs', body->'attributes', body->>'remedy')",
+    "verdicts": "value",
+    "runs": "conclusion",
+    "links": "ticket",
+}
+"""By table, the text that says what a case is about."""
+_WITHIN = {"steps": "body", "runs": "body"}
+"""Its calls, outputs and turns. There is far more of these."""
+Query = Callable[..., list[dict[str, Any]]]
+
+
+def _patterns(text: str) -> list[str]:
+    """One for each word, or for each phrase in double quotes. Stored text is JSON, in part."""
+    terms = [phrase or word for phrase, word in re.findall(r'"([^"]+)"|([^\s"]+)', text)]
+    if len(terms) > MAX_WORDS:
+        raise SkillwayError(f"A search may have {MAX_WORDS} words. Put a phrase in double quotes.")
+    return ["(?i)" + re2.escape(term).replace("\\\\", "\\\\+") for term in terms]
+
+
+def _mark_found(query: Query, tenant: str, patterns: list[str], texts: Iterable[tuple[str, str]]) -> None:
+    """Make the table `found`: the cases in which each pattern stands somewhere. Each pattern has one bit."""
+    bits = " + ".join(f"coalesce(regexp_matches(text, ${n + 2})::INTEGER << {n}, 0)" for n in range(len(patterns)))
+    rows = " UNION ALL ".join(
+        f"SELECT case_id, {text} AS text FROM store.{table} WHERE tenant = $1" for table, text in texts
+    )
+    query(
+        f"""CREATE OR REPLACE TEMP TABLE found AS
+            SELECT case_id FROM (SELECT case_id, {bits} AS bits FROM ({rows})) WHERE bits > 0
+            GROUP BY case_id HAVING bit_or(bits) = {2 ** len(patterns) - 1}""",
+        *(tenant, *patterns),
+    )
+
+
+def _in_recorded(query: Query, tenant: str, patterns: list[str]) -> Iterator[str]:
+    """Recorded calls are compressed, so DuckDB cannot look into them."""
+    compiled = [re2.compile(pattern.encode()) for pattern in patterns]
+    query(
+        """CREATE TEMP TABLE blocks AS SELECT case_id, question, block
+           FROM store.recorded JOIN store.cases USING (tenant, case_id) WHERE tenant = ?""",
+        tenant,
+    )
+    for start in count(0, BLOCKS):
+        if not (rows := query("FROM blocks WHERE rowid >= ? AND rowid < ?", start, start + BLOCKS)):
+            return
+        for row in rows:
+            text = row["question"].encode() + zstd.decompress(row["block"])
+            if all(pattern.search(text) for pattern in compiled):
+                yield row["case_id"]
+
+
+def _search(query: Query, store: Store, patterns: list[str]) -> None:
+    """Outputs are read only where nothing else has the words."""
+    _mark_found(query, store.tenant, patterns, _ABOUT.items())
+    if not query("FROM found LIMIT 1"):
+        _mark_found(query, store.tenant, patterns, [*_ABOUT.items(), *_WITHIN.items()])
+    if not query("FROM found LIMIT 1"):
+        query("INSERT INTO found SELECT unnest(?::TEXT[])", list(_in_recorded(query, store.tenant, patterns)))
 
 
 def find_cases(
@@ -26,14 +92,17 @@ def find_cases(
     offset: int = 0,
     only: str | None = None,
 ) -> list[dict[str, Any]]:
-    """Latest first. `text` is looked for in the id, the question and the conclusion."""
-    earliest = stamp(since) if since else "-infinity"
+    """Latest first. A case must have each word of `text`, in any order and letter case."""
+    earliest, patterns = stamp(since) if since else "-infinity", _patterns(text or "")
+    listed = _LISTED.format(and_found="AND id IN (FROM found)" * bool(patterns))
     with store.reading() as query:
-        # A page is usually filled from the latest cases, and those are far quicker to search than all.
+        if patterns:
+            _search(query, store, patterns)
+        # A page is usually filled from the latest cases, and those are far quicker to sum up than all.
         recent = query(_START_OF_LATEST, store.tenant, earliest, (offset + limit) * 40) if limit else []
         for start in (*(row["start"] for row in recent), earliest):
             query("SET VARIABLE since = ?::TIMESTAMP", start)
-            if len(rows := query(_MATCHING, text, cause, labelled, only, limit, offset)) == limit:
+            if len(rows := query(listed, cause, labelled, only, limit, offset)) == limit:
                 break
     return [row | {"conclusion": row["conclusion"] and json.loads(row["conclusion"])} for row in rows]
 
@@ -46,14 +115,12 @@ def oldest_first(store: Store, cause: str | None = None, since: datetime | None 
         return query(sql, cause)[0]["ids"] or []
 
 
-def next_unlabelled(store: Store, after: str) -> str | None:
-    """The next older case that nobody has judged; past the oldest, the latest again."""
+def unlabelled_after(store: Store, after: str, limit: int) -> list[str]:
+    """Cases with no cause, from the next older one; past the oldest, the latest again."""
     rows = store.query(
-        """SELECT case_id FROM store.cases
-           ANTI JOIN (FROM store.verdicts WHERE kind != 'rating') USING (tenant, case_id)
-           WHERE tenant = $1 AND case_id != $2 AND merged_into IS NULL
-           ORDER BY (time, case_id) < (SELECT (time, case_id) FROM store.cases WHERE tenant = $1 AND case_id = $2) DESC,
-                    time DESC, case_id DESC LIMIT 1""",
-        *(store.tenant, after),
+        """SELECT id FROM cases WHERE cause IS NULL AND id != $1
+           ORDER BY (time, id) < (SELECT (time, case_id) FROM store.cases WHERE tenant = $2 AND case_id = $1) DESC,
+                    time DESC, id DESC LIMIT $3""",
+        *(after, store.tenant, limit),
     )
-    return rows[0]["case_id"] if rows else None
+    return [row["id"] for row in rows]

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from skill_store.story.skill import Skill
 
 DRAFTS: tuple[Status, ...] = ("held", "waiting", "failed")
+RESTORABLE: tuple[Status, ...] = ("superseded", "withdrawn", "rolled back")
 
 
 @dataclass(frozen=True)
@@ -306,7 +307,7 @@ class Catalog(Table):
                 raise Conflict(f"{name} has no active version to roll back.")
             self._unchanged(name, seen)
             target = self.version(name, to).digest if to else self.version(name).parent
-            if target and (status := self.version(name, target).status) in ("active", "rejected", "dropped", *DRAFTS):
+            if target and (status := self.version(name, target).status) not in RESTORABLE:
                 raise Conflict(f"{name}@{target} is {status}. Only a version that was once active can be restored.")
             self._swap(name, current, target, "rolled back")
             for action, digest in (("restored", target), ("rolled back", current)):

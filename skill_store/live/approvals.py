@@ -1,9 +1,9 @@
 """Calls that wait for a person.
 
-An approval goes from `pending` to `refused` or `approved`, and from there to `made`. Each move is one conditional
-update, so of two rivals one succeeds, and the call is made at most once. What the case needs to go on, the real
-values behind its pseudonyms included, is kept encrypted until then, and no longer. One for fixes that nobody
-decides becomes `expired`.
+An approval goes from `pending` to `refused` or `approved`, and from there to `made`. Until then an approved one can
+still be refused. Each move is one conditional update, so of two rivals one succeeds, and the call is made at most once.
+What the case needs to go on, the real values behind its pseudonyms included, is kept encrypted until then, and no
+longer. One for fixes that nobody decides becomes `expired`.
 """
 
 import json
@@ -123,7 +123,8 @@ class Approvals(Table):
         with self.state.transaction():
             if (approval := self.get(approval_id)).status == "expired":
                 raise Conflict(f"Approval {approval.id} has expired. Ask again, for a new diagnosis.")
-            if approval.status != "pending":
+            is_stranded = approval.status == "approved" and approval in self.listed()
+            if approval.status != "pending" and (approve or not is_stranded):
                 raise Conflict(
                     f"Approval {approval.id} was already decided by {approval.decided_by}: it is {approval.status}."
                     + f" `skillway cases show {approval.case_id}` says what came of it." * (approval.status == "made")
@@ -146,9 +147,7 @@ class Approvals(Table):
         return dict(json.loads(self._workspace.cipher.decrypt(secret)))
 
     def exact(self, approval: Approval) -> Approval:
-        """For its approver: with the real values of its fixes' arguments, other than secrets."""
-        if not approval.fixes or approval.status != "pending":
-            return approval
+        """For its approver: with the real values of its arguments, other than secrets."""
         try:
             real = self.paused(approval)["real"]
         except Conflict:  # it was decided meanwhile
@@ -161,7 +160,8 @@ class Approvals(Table):
         shown = {name: real[name] for name in in_calls if not any(real[name] in secret for secret in secrets)}
         if not shown:
             return approval
-        return replace(approval, fixes=[FixReport(**Words(shown).replaced(vars(fix), shown)) for fix in approval.fixes])
+        fixes = [FixReport(**Words(shown).replaced(vars(fix), shown)) for fix in approval.fixes]
+        return replace(approval, args=Words(shown).replaced(approval.args, shown), fixes=fixes)
 
     def release(self, approval: Approval) -> None:
         """Forget what was kept for a case that will not go on from it."""
@@ -171,9 +171,9 @@ class Approvals(Table):
         """Take the right to go on with a decided case, and put the decision in its trace. Only one caller gets it."""
         with self.state.transaction():
             sql = """UPDATE approvals SET paused = NULL, status = iif(status = 'approved', 'made', status)
-                     WHERE id = ? AND status != 'pending' AND paused NOT NULL RETURNING id"""
-            if not self.state.run(sql, approval.id):
-                raise Conflict(f"The case of approval {approval.id} has already gone on.")
+                     WHERE id = ? AND status = ? AND status != 'pending' AND paused NOT NULL RETURNING id"""
+            if not self.state.run(sql, approval.id, approval.status):
+                raise Conflict(f"Approval {approval.id} was refused meanwhile, or its case has already gone on.")
             note: dict[str, Any] = {"id": approval.id, "status": approval.status, "reason": approval.reason}
             if approval.fixes:
                 note["calls"] = sum(len(fix.calls) for fix in approval.fixes)

@@ -296,6 +296,7 @@ class Responder:
             "spent": [guard.steps, guard.tokens],
             "granted": [action.model_dump(by_alias=True) for action in guard.granted.values()],
             "inputs": trace.case.inputs,
+            "skills": self._skills_with(call.tool),
         }
         trace.run.path = trace.run.path or HIGHWAY
         approval = self.approvals.request(trace, call, guard.context.user, paused, plan)
@@ -309,6 +310,9 @@ class Responder:
             return approval
         actor = f"webhook:{reply.get('by', '')}".rstrip(":")
         return self.approvals.decide(approval.id, reply["decision"] == "approve", actor, str(reply.get("reason", "")))
+
+    def _skills_with(self, tool: str) -> list[str]:
+        return [name for name, skill in self.dispatcher.skills.items() if tool in skill.story.tools]
 
     def _pause(self, live: LiveRun, call: Call) -> Result:
         trace = live.trace
@@ -345,14 +349,17 @@ class Responder:
         return LiveRun(trace, guard)
 
     def resume(self, approval: Approval, toolbox: Toolbox) -> Result:
-        plan = self.approvals.paused(approval).get("plan")
+        paused = self.approvals.paused(approval)
         live = self.reopen(approval, toolbox)
-        if plan:
+        if plan := paused.get("plan"):
             return self._resume_repair(live, approval, Plan.restored(plan))
 
         def go_on() -> Result | Diagnosed:
             if approval.status != "approved":
                 return Result("handover", answer=f"{approval.decided_by} refused {approval.call}")
+            running = self._skills_with(approval.tool)
+            if live.trace.run.path == HIGHWAY and not (running and set(paused.get("skills", ())) <= set(running)):
+                return Result("handover", answer=f"{approval.call} was not made: its skill is no longer active")
             live.make(approval.call, str(live.trace.run.path), approved=True)
             if live.trace.run.path == CHAT:
                 return Result("chat", answer="The call was made. The conversation can go on.")

@@ -1,6 +1,7 @@
 """The inbox: rows on their way to DuckDB. What `append` has returned from survives a crash."""
 
 from collections.abc import Iterable
+from typing import Any
 
 from pydantic_core import from_json, to_json
 
@@ -24,10 +25,10 @@ class Inbox(Table):
             for case_id, body in bodies:
                 self._rows("INSERT INTO inbox (tenant, case_id, body) VALUES (?, ?, ?)", case_id, body)
 
-    def has_runs(self, case_id: str) -> bool:
-        """Whether a run of this case waits here."""
+    def waiting(self, case_id: str, table: str) -> list[dict[str, Any]]:
+        """This case's rows for that table."""
         bodies = self._rows("SELECT body FROM inbox WHERE tenant = ? AND case_id = ?", case_id)
-        return any(from_json(body).get("runs") for (body,) in bodies)
+        return [row for (body,) in bodies for row in from_json(body).get(table, ())]
 
     def last(self) -> int:
         """The newest entry's number, or 0 if there is none."""

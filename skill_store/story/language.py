@@ -121,6 +121,10 @@ class Branch:
     """For a branch with a fix: every step that its goal could name."""
 
     @property
+    def cause(self) -> str:
+        return str(self.conclude.fields["cause"])
+
+    @property
     def section(self) -> str | None:
         """The runbook's section that it comes from, if any."""
         return self.conclude.advice.section if self.conclude.advice else None

@@ -115,10 +115,26 @@ def own_words(skill: Skill) -> str:
 
 def with_story(skill: Skill, story: Story) -> Skill:
     """The skill with another Story. Generated words are written anew; a person's own are kept."""
+    return _with_block(skill, story, write_story(story))
+
+
+def _with_block(skill: Skill, story: Story, text: str) -> Skill:
     block = _BLOCK.search(skill.text)
     assert block
     before = skill.text[: block.start(1)].replace(describe(skill.story), describe(story))
-    return parse_skill(before + write_story(story) + skill.text[block.end(1) :])
+    return parse_skill(before + text + skill.text[block.end(1) :])
+
+
+def story_text(skill: Skill) -> str:
+    block = _BLOCK.search(skill.text)
+    assert block
+    return block[1]
+
+
+def with_story_text(skill: Skill, text: str, actions: Actions) -> Skill:
+    """The skill with a Story as a person typed it, comments and all. An error gives the line within the Story."""
+    text = "\n".join(text.splitlines()).rstrip() + "\n"
+    return _with_block(skill, parse_story(text, "Story", 1, actions), text)
 
 
 def holds_story(text: str) -> bool:

@@ -63,9 +63,9 @@ def import_(
 
 @cases.command("list")
 def list_(
-    search: Annotated[str | None, typer.Option(help="Text in the id, question or conclusion.")] = None,
+    search: Annotated[str | None, typer.Option(help="Words, in any order, from a case or its ticket.")] = None,
     cause: Cause = None,
-    unlabelled: Annotated[bool, typer.Option("--unlabelled", help="Only cases with no conclusion.")] = False,
+    unlabelled: Annotated[bool, typer.Option("--unlabelled", help="Only cases with no cause.")] = False,
     since: Since = None,
     limit: Annotated[int, typer.Option(min=1)] = 50,
     as_json: Json = False,
@@ -150,18 +150,27 @@ def label(
     correct: Annotated[bool | None, typer.Option("--correct/--wrong", help="Judge a run.", show_default=False)] = None,
     run: RunId = None,
     by: Annotated[str | None, typer.Option(help="The expert. Default: your user name.")] = None,
+    undo: Annotated[bool, typer.Option("--undo", help="Take its label back. What was said before stands.")] = False,
     offer: Annotated[bool, typer.Option("--next", help="List the cases whose verdict would unlock the most.")] = False,
     as_json: Json = False,
 ) -> None:
     """Give an expert's conclusion, or judge a run."""
-    from skill_store.cases.labels import add_verdict
+    from skill_store.cases.labels import add_verdict, take_back
 
     workspace = Workspace()
     if offer:
         _offer(workspace, as_json)
         return
+    if case_id and undo:
+        from evolve.verdicts.causes import apply
+
+        verdict = take_back(workspace, case_id, by or current_user())
+        apply(workspace)
+        stands = f" What stands is: {cell(verdict.value, 200)}" * bool(verdict.value)
+        say_json(verdict.data()) if as_json else say(f"Took back the label of {case_id}.{stands}")
+        return
     if not case_id or not (cause or (correct is not None and not concerns and not field)):
-        raise typer.BadParameter("give a CASE with --cause, --correct or --wrong; or give --next")
+        raise typer.BadParameter("give a CASE with --cause, --correct, --wrong or --undo; or give --next")
     author = by or current_user()
     if correct is not None:
         verdict = add_verdict(workspace, case_id, "run", "correct" if correct else "wrong", author, run, remedy)

@@ -8,7 +8,7 @@ import typer
 from skill_store.catalog.stops import branch_named
 from skill_store.errors import SkillwayError
 from skill_store.workspace import Workspace, current_user
-from skillway.cli.common import Json, Reason, group, say, say_json, say_table, warn
+from skillway.cli.common import Json, Reason, cell, group, say, say_json, say_table, warn
 
 app = group()
 skills = group("Review and manage the catalog.")
@@ -73,10 +73,34 @@ def diff(
     old: Annotated[str | None, typer.Argument(help="A digest. Default: the parent of NEW.")] = None,
     new: Annotated[str | None, typer.Argument(help="A digest. Default: your edit, or else the latest version.")] = None,
 ) -> None:
-    """Show what changed between two versions."""
-    from skill_store.catalog.diff import version_diff
+    """Show which rules were added, changed or removed between two versions, and how the text differs."""
+    from skill_store.catalog.diff import rule_diff, version_diff
 
-    say("\n".join(version_diff(Workspace().catalog, name, old, new)) or "No difference.")
+    catalog = Workspace().catalog
+    say("\n".join([*rule_diff(catalog, name, old, new), *version_diff(catalog, name, old, new)]) or "No difference.")
+
+
+@skills.command("branch")
+def branch_(reference: Reference, branch: BranchName, as_json: Json = False) -> None:
+    """List the cases behind one branch, disagreeing ones first, with their evidence and what is normal."""
+    from dataclasses import asdict
+
+    from replay.audit.branches import branch_cases
+    from skill_store.catalog.rules import in_words
+
+    workspace = Workspace()
+    skill = workspace.catalog.stored(version := workspace.catalog.find(reference))
+    own = skill.story.by_key[branch_named(branch, skill.story.by_key)]
+    behind = branch_cases(workspace, skill, version, own)
+    if as_json:
+        say_json(asdict(behind))
+        return
+    say(f"{own.key}: {in_words(own)}")
+    for normal in behind.normal:
+        say(f"Normal, in {normal.case}: {normal.line}")
+    for each in behind.cases:
+        say(f"\n{each.case}: {'agrees' if each.agrees else f'disagrees: the expert said {cell(each.expert)}'}")
+        say("\n".join(f"  {line}" for line in each.evidence))
 
 
 @skills.command()

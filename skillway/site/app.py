@@ -3,6 +3,7 @@
 import asyncio
 import secrets
 import socket
+from collections import defaultdict
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 from importlib.metadata import version
@@ -17,8 +18,9 @@ from skill_store.storage.spans import RawSpans
 from skill_store.storage.state import StateError
 from skill_store.workspace import Workspace, current_user
 from skillway.metrics import Metrics
-from skillway.site import api, decisions, pages
+from skillway.site import api, decisions, pages, skills
 from skillway.site.access import AGENT_PATHS, Door
+from skillway.site.forms import Latest
 from skillway.site.render import HERE
 from skillway.site.tenants import Tenants, Visit
 
@@ -32,7 +34,8 @@ def _problem(request: Request, error: Exception) -> Response:
     if request.url.path.startswith(AGENT_PATHS):
         return JSONResponse({"detail": str(error)}, status)
     visit = Visit(request.scope["visitor"], request.app.state.tenants.of(request.scope["visitor"].tenant))
-    return HTMLResponse(pages.page(visit, "problem", status=status, message=str(error)), status)
+    posted = request.scope.get("posted")
+    return HTMLResponse(pages.page(visit, "problem", status=status, message=str(error), posted=posted), status)
 
 
 async def _expire_spans(workspace: Workspace) -> None:
@@ -56,9 +59,9 @@ def make_app(workspace: Workspace, token: str, hosts: Sequence[str] = LOOPBACK) 
 
     # FastAPI's own documentation pages load scripts from the internet, so only the description is served.
     app = FastAPI(title="Skillway", version=version("skillway"), docs_url=None, redoc_url=None, lifespan=lifespan)
-    app.state.tenants = tenants
-    for module in (pages, decisions, api):
-        app.include_router(module.router)
+    app.state.tenants, app.state.forms = tenants, defaultdict(Latest)
+    for router in (pages.router, skills.pages, skills.forms, decisions.router, api.router):
+        app.include_router(router)
     app.mount("/static", StaticFiles(directory=HERE / "static"))
     for kind in (SkillwayError, OSError, StateError):
         app.add_exception_handler(kind, _problem)

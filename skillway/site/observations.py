@@ -7,6 +7,7 @@ from replay.audit.timeline import Moment
 from skill_store.tools.calls import Call, parsed
 
 MAX_LINES = 400
+MAX_LINE = 2000
 
 
 class Observation(NamedTuple):
@@ -14,14 +15,17 @@ class Observation(NamedTuple):
     lines: list[tuple[str, bool]]
     """The output, and whether each line is evidence."""
     more_lines: int
+    is_cut: bool
     passages: list[dict[str, Any]]
 
 
-def observation(moment: Moment) -> Observation:
+def observation(moment: Moment, whole: bool) -> Observation:
     step, output = moment.step, parsed(moment.step.output)
     text = output if isinstance(output, str) else json.dumps(output, indent=2, ensure_ascii=False) * step.answered
-    lines = [(line[:2000], bool(moment.is_evidence and moment.is_evidence(line))) for line in text.splitlines()]
-    shown = [line for place, line in enumerate(lines) if place < MAX_LINES or line[1]]
+    lines = [(line, bool(moment.is_evidence and moment.is_evidence(line[:MAX_LINE]))) for line in text.splitlines()]
+    first = [(line[:MAX_LINE], marked) for place, (line, marked) in enumerate(lines) if place < MAX_LINES or marked]
+    shown = lines if whole else first
     hits = output.get("passages") or output.get("places") if step.layer and isinstance(output, dict) else None
     passages = [hit for hit in hits if isinstance(hit, dict)] if isinstance(hits, list) else []
-    return Observation(str(Call(step.tool, step.args)) if step.tool else "", shown, len(lines) - len(shown), passages)
+    call = str(Call(step.tool, step.args)) if step.tool else ""
+    return Observation(call, shown, len(lines) - len(shown), shown != lines, passages)

@@ -1,5 +1,6 @@
 """The pages."""
 
+import secrets
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query
@@ -8,26 +9,26 @@ from markupsafe import Markup
 
 from evolve.job import last_nights
 from evolve.labelling import worth_labelling
+from evolve.report import NightReport
 from evolve.verdicts.causes import vocabulary
 from replay.audit.timeline import timeline
+from skill_store.cases.labels import as_seen, merged_into
+from skill_store.cases.model import Run
 from skill_store.cases.search import find_cases
-from skill_store.catalog.catalog import DRAFTS
-from skill_store.catalog.diff import version_diff
 from skill_store.live.approvals import Approvals
-from skill_store.live.trusting import fixes_of
 from skill_store.storage.alerts import Alerts
+from skill_store.storage.audit import AuditLog
 from skill_store.storage.investigations import Investigations
-from skill_store.story.render.words import goals, when_asked
 from skill_store.workspace import Workspace
 from skillway.metrics import Metrics
 from skillway.render.backtest import AIM
 from skillway.render.charts import chart
-from skillway.render.reports import unproved_lines
 from skillway.site.render import templates
-from skillway.site.review import flow, source_run
 from skillway.site.tenants import This, Visit
 
 PAGE = 50
+EVENTS = 200
+Start = Annotated[int, Query(ge=0, le=10**9)]
 router = APIRouter(include_in_schema=False, default_response_class=HTMLResponse)
 
 
@@ -43,6 +44,8 @@ def _needs(workspace: Workspace) -> dict[str, list[Any]]:
 
 def page(this: Visit, name: str, **values: Any) -> str:
     needs = _needs(this.workspace)
+    hidden = Markup('<input type="hidden" name="once" value="{}"><input type="hidden" name="back" value="{}">')
+    values["sent_from"] = hidden.format(secrets.token_hex(8), this.address)
     return templates.get_template(f"{name}.html").render(
         page=name, visitor=this.visitor, needs=needs, waiting=sum(map(len, needs.values())), **values
     )
@@ -71,47 +74,22 @@ def overview(this: This) -> str:
             ("Tokens saved", "tokens_saved", None),
         )
     ]
-    return page(this, "overview", metrics=metrics, charts=charts, night=night)
+    return page(this, "overview", metrics=metrics, charts=charts, night=night, since=_since(this.workspace, night))
 
 
-@router.get("/skills")
-def skills(this: This) -> str:
-    return page(this, "skills", skills=this.workspace.catalog.overview())
-
-
-@router.get("/skills/{name}")
-def skill(this: This, name: str, version: str | None = None) -> str:
-    """By default the draft that waits for review, or else the active version."""
-    workspace, catalog = this.workspace, this.workspace.catalog
-    draft = catalog.draft(name)
-    shown = catalog.find(
-        f"{name}@{version}" if version else f"{name}@draft" if draft and draft.status == "held" else name
-    )
-    stored, own = catalog.stored(shown), not shown.tenant
-    return page(
-        this,
-        "skill",
-        skill=stored,
-        version=shown,
-        undecided=own and shown.status in DRAFTS,
-        entry=catalog.entry(name) if own else None,
-        versions=catalog.versions(name)[::-1],
-        asked=when_asked(stored.story),
-        unproved=unproved_lines(shown.gate) if shown.gate else [],
-        trigger=flow(stored, shown, stored.story.trigger),
-        steps=flow(stored, shown, stored.story.steps),
-        goals=goals(stored.story),
-        fixes=fixes_of(workspace, stored) if shown.status == "active" else [],
-        diff=version_diff(catalog, name, None, shown.digest)[2:] if own else [],
-        source=source_run(workspace, stored, shown),
-        history=[event for event in reversed(catalog.history(name)) if event["action"] != "rescored"][:100],
-    )
+def _since(workspace: Workspace, night: NightReport | None) -> dict[str | None, str]:
+    """What has become of the night's drafts, where someone has decided on them since."""
+    return {
+        draft.digest: version.status
+        for draft in (night.drafts if night else ())
+        for version in workspace.catalog.versions(draft.name)
+        if version.digest == draft.digest and version.status != {"merged": "active"}.get(draft.result, draft.result)
+        if draft.result not in ("unchanged", "skipped")
+    }
 
 
 @router.get("/cases")
-def cases(
-    this: This, q: str = "", cause: str = "", show: str = "", start: Annotated[int, Query(ge=0, le=10**9)] = 0
-) -> str:
+def cases(this: This, q: str = "", cause: str = "", show: str = "", start: Start = 0) -> str:
     labelled = {"labelled": True, "unlabelled": False}.get(show)
     causes = this.tenant.summary(_causes, 0.08) or []
     rows = find_cases(this.workspace.store, q.strip() or None, cause or None, labelled, None, PAGE + 1, start)
@@ -132,9 +110,24 @@ def cases(
 
 
 @router.get("/case")
-def case(this: This, case_id: Annotated[str, Query(alias="id")]) -> str:
-    audited = timeline(this.workspace, this.workspace.store.case(case_id))
-    return page(this, "case", timeline=audited, case=audited.case, causes=this.tenant.summary(_causes, 0) or [])
+def case(this: This, case_id: Annotated[str, Query(alias="id")], whole: bool = False) -> str:
+    audited = timeline(this.workspace, shown := this.workspace.store.case(case_id))
+    return page(
+        this,
+        "case",
+        timeline=audited,
+        case=shown,
+        whole=whole,
+        seen=as_seen(shown),
+        part_of=merged_into(this.workspace, shown.id),
+        answered=next((run for run in reversed(shown.runs) if isinstance(run.conclusion, dict)), None),
+        repaired=next((run for run in reversed(shown.runs) if _writes(this.workspace, run)), None),
+        causes=this.tenant.summary(_causes, 0) or [],
+    )
+
+
+def _writes(workspace: Workspace, run: Run) -> bool:
+    return any(step.tool and workspace.actions.writes(step.tool, step.args) for step in run.steps)
 
 
 @router.get("/inbox")
@@ -146,17 +139,14 @@ def inbox(this: This) -> str:
 
 
 @router.get("/causes")
-def causes(this: This) -> str:
-    return page(this, "causes", causes=vocabulary(this.workspace))
+def causes(this: This, moved: int | None = None) -> str:
+    return page(this, "causes", causes=vocabulary(this.workspace), moved=moved)
 
 
 @router.get("/audit")
-def audit(this: This) -> str:
-    return page(
-        this,
-        "audit",
-        history=[event for event in reversed(this.workspace.catalog.history()) if event["action"] != "rescored"][:300],
-    )
+def audit(this: This, subject: str = "", start: Start = 0) -> str:
+    history = AuditLog(this.workspace).page(subject or None, start, EVENTS + 1)
+    return page(this, "audit", history=history, subject=subject, start=start, size=EVENTS)
 
 
 @router.get("/passages/{passage_id}")

@@ -14,9 +14,10 @@ from skillway.site.observations import observation
 
 HERE = Path(__file__).parent
 _TONES = {
-    "good": "active pinned merged pass agree complete correct finished approved made highway",
-    "bad": "failed fail disagree wrong incomplete withdrawn blocked error high refused against",
-    "warn": "held waiting wait awaiting paused interrupted unrecorded pending handed handover without running",
+    "good": "active pinned merged pass agree complete correct finished approved made highway added",
+    "bad": "failed fail disagree wrong incomplete withdrawn blocked error high refused against stopped removed",
+    "warn": "held waiting wait awaiting paused interrupted unrecorded pending handed handover without running "
+    "hands changed replaced",
 }
 
 
@@ -55,5 +56,5 @@ def case_report(timeline: Timeline) -> str:
     """One file, which needs no other."""
     style = Markup((HERE / "static" / "site.css").read_text(encoding="utf-8"))
     return templates.get_template("report.html").render(
-        timeline=timeline, case=timeline.case, style=style, standalone=True
+        timeline=timeline, case=timeline.case, style=style, standalone=True, whole=True
     )

@@ -5,6 +5,7 @@ from typing import Any
 
 from replay.recorded import Recording
 from skill_store.catalog.version import Version
+from skill_store.settings import Settings
 from skill_store.story.dispatch import Dispatcher
 from skill_store.story.expressions import expressions_in
 from skill_store.story.language import Branching, CallStep, EachOf, Ending, HandOver, If, Read, Steps, StopIfFound
@@ -14,7 +15,7 @@ from skill_store.workspace import Workspace
 from skillway.render.examples import why_unproved
 
 
-def flow(skill: Skill, version: Version, steps: Steps) -> list[dict[str, Any]]:
+def flow(skill: Skill, version: Version, steps: Steps, settings: Settings) -> list[dict[str, Any]]:
     """The diagram's nodes, each with the number of unseen cases that went down it."""
     nodes: list[dict[str, Any]] = []
     for step in steps:
@@ -31,8 +32,8 @@ def flow(skill: Skill, version: Version, steps: Steps) -> list[dict[str, Any]]:
         if isinstance(step, Branching) and step.then:
             node |= {
                 "kind": "test",
-                "then": flow(skill, version, step.then),
-                "otherwise": flow(skill, version, step.otherwise),
+                "then": flow(skill, version, step.then, settings),
+                "otherwise": flow(skill, version, step.otherwise, settings),
             }
             if isinstance(step, If) and step.check:
                 node |= {"text": f"Sign: {condition(step.condition)}", "check": condition(step.check)}
@@ -55,6 +56,9 @@ def flow(skill: Skill, version: Version, steps: Steps) -> list[dict[str, Any]]:
             node |= {"count": agree + disagree, "confidence": record and record.confidence}
             node |= {"probation": record and record.probation, "advice": step.advice, "remedy": remedy(step)}
             node["why_unproved"] = why_unproved(skill, version, key)
+            if record and record.confidence and not record.answers(settings.highway.min_confidence):
+                node["why_unproved"] = f"its confidence is under {settings.highway.min_confidence}"
+            node["key"] = key
         nodes.append(node)
     return nodes
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from fastapi import Depends, Request
 
+from evolve.labelling import next_to_label
 from skill_store.live.trace import Trace
 from skill_store.storage.audit import AuditedRuns
 from skill_store.storage.tokens import Visitor
@@ -20,15 +21,18 @@ if TYPE_CHECKING:
 
 PATIENCE = 0.15
 """A page waits this many seconds for a summary. Past that it shows the last one, and the next page has the new."""
+LABELLING_SECONDS = 600
 
 
 class Tenant:
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
         self._lock, self._pool = threading.Lock(), ThreadPoolExecutor(2)
+        self._handing_out = threading.Lock()
         self._agent: Agent | None = None
         self._jobs: dict[Any, tuple[object, float, Future[Any]]] = {}
         self._results: dict[Any, Any] = {}
+        self._labelling: dict[str, tuple[str, float]] = {}
 
     @property
     def agent(self) -> Agent:
@@ -49,6 +53,18 @@ class Tenant:
                 job = self._pool.submit(work, self.workspace)
                 self._jobs[work] = changes, time.monotonic(), job
         return job.result() if wait([job], patience).done else self._results.get(work)
+
+    def next_to_label(self, expert: str, after: str) -> str | None:
+        """Never a case that another expert was given lately."""
+        with self._handing_out:
+            taken = {
+                case
+                for other, (case, since) in self._labelling.items()
+                if other != expert and time.monotonic() - since < LABELLING_SECONDS
+            }
+            if case := next_to_label(self.workspace, after, taken):
+                self._labelling[expert] = case, time.monotonic()
+            return case
 
     def shadow(self, trace: Trace, context: Context) -> None:
         """Run the waiting drafts beside a case that another agent is working on, without keeping its sender waiting."""
@@ -76,6 +92,8 @@ class Tenants:
 class Visit:
     visitor: Visitor
     tenant: Tenant
+    address: str = "/"
+    """The page's path and query, without any token."""
 
     @property
     def workspace(self) -> Workspace:
@@ -83,7 +101,8 @@ class Visit:
 
 
 async def _visit(request: Request) -> Visit:
-    return Visit(request.scope["visitor"], request.app.state.tenants.of(request.scope["visitor"].tenant))
+    visitor, url = request.scope["visitor"], request.url.remove_query_params("token")
+    return Visit(visitor, request.app.state.tenants.of(visitor.tenant), url.path + f"?{url.query}" * bool(url.query))
 
 
 This = Annotated[Visit, Depends(_visit)]

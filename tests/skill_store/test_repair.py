@@ -307,3 +307,11 @@ def test_one_failure_takes_trust_back(host, manner):
     assert not any(fix.per_hour for fix in known_fixes(host.workspace))
     assert host.workspace.catalog.history()[-1]["action"] == "stopped trusting a fix"
     assert host.ask("full").approval and not host.writes
+
+
+def test_a_fix_whose_branch_was_stopped_while_it_waited_is_not_made(host):
+    asked = host.ask("full")
+    (skill,) = host.workspace.catalog.active()
+    key = next(key for key, branch in skill.story.by_key.items() if branch.cause == "disk_full")
+    host.workspace.catalog.stop(skill.name, key, True, "lead", "")
+    assert (host.approve(asked).path, host.writes) == ("handover", [])

@@ -95,7 +95,7 @@ def test_a_judged_case_stays_as_it_was_judged(workspace, doors):
 def test_a_verdict_on_a_case_that_changed_while_it_was_read_is_refused(workspace, doors):
     reviewer, post = doors
     post("/api/cases", CASE)
-    seen = re.search(r'name="seen" value="(\w+)"', reviewer.get("/case?id=a").text)[1]
+    seen = re.search(r'name="seen" value="(.+?)"', reviewer.get("/case?id=a").text)[1]
     post("/api/cases", with_run(conclusion={"cause": "dns"}))
     assert reviewer.post("/case", data={"case_id": "a", "run": "r", "seen": seen}).status_code == 409
     assert workspace.store.case("a").verdicts == []

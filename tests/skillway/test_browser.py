@@ -1,6 +1,7 @@
 """The site, in a real Chromium."""
 
 import os
+import re
 import shutil
 import time
 from functools import cache
@@ -15,7 +16,7 @@ from skill_store.tools.actions import Action, register
 from skillway.sandbox.history import question
 from skillway.sandbox.tools import READS
 from tests.billing import billing_history
-from tests.support import END, call, calls, concludes, configure, steps_in, store
+from tests.support import END, call, calls, concludes, configure, host_case, hosts, steps_in, store, store_confirmed
 
 QUIET = [
     "--disable-background-networking",
@@ -74,13 +75,17 @@ def test_a_reviewer_approves_a_draft_and_a_second_gets_a_conflict(workspace, bro
     expect(first.locator("h1")).to_contain_text("active")
     second.get_by_label("Reason").fill("I doubt it")
     second.get_by_role("button", name="Reject").click()
+    expect(second.get_by_label("Reason")).to_have_value("I doubt it")
     expect(second.locator("h1")).to_have_text("Someone else got there first")
     first.get_by_role("button", name="Pin").click()
     first.get_by_label("Reason").fill("Not yet")
-    first.get_by_role("button", name="Roll back").click()
+    first.once("dialog", lambda warning: warning.accept())
+    first.get_by_role("button", name="Roll back, and switch off").click()
     expect(first.locator("h1")).to_contain_text("rolled back")
+    first.get_by_role("button", name="Restore this version").dblclick()
+    expect(first.locator("h1")).to_contain_text("active")
     assert [(each["actor"], each["action"]) for each in workspace.catalog.history()[1:]] == [
-        ("tester", name) for name in ("approved", "pinned", "rolled back")
+        ("tester", name) for name in ("approved", "pinned", "rolled back", "restored")
     ]
 
 
@@ -157,15 +162,16 @@ def test_an_incomplete_replay_blocks_its_skill_until_a_person_closes_the_investi
     assert skillway.highway(question(192)).path == "highway"
 
 
-def test_a_reviewer_renames_and_confirms_causes_in_bulk(workspace, browse):
+def test_a_reviewer_renames_and_confirms_causes(workspace, browse):
     said = {"a": "OOM again", "b": "<b>cert</b> expired", "c": "内存溢出"}
     store(workspace, [{"id": name, "question": "down", "expert": text} for name, text in said.items()])
     page = browse()
     page.get_by_role("link", name="Causes").click()
     for name in ("oom", "内存溢出"):
-        page.locator(f"input[name^=cause][value={name}]").fill("out_of_memory")
-    page.get_by_role("checkbox", name="expired").uncheck()
-    page.get_by_role("button", name="Confirm those ticked").click()
+        page.locator(f"input[name=cause][value={name}]").fill("out_of_memory")
+        page.keyboard.press("Enter")
+        expect(page.locator(f"input[name=cause][value={name}]")).to_have_count(0)
+        expect(page.get_by_text("That moved 1 case.")).to_be_visible()
     expect(page.get_by_text("2 cases")).to_be_visible()
     truths = [workspace.store.case(name).truth for name in said]
     assert truths == [{"cause": "out_of_memory"}, None, {"cause": "out_of_memory"}]
@@ -185,3 +191,40 @@ def test_the_overview_reloads_until_its_figures_are_there(shop, browse):
         page = browse()
         expect(page.get_by_text("Working out the figures")).to_be_visible()
     expect(page.get_by_text("Highway's share").first).to_be_visible()
+
+
+def test_a_reviewer_on_a_phone_finds_the_wrong_branch_stops_it_and_merges_a_more_careful_one(workspace, browse):
+    store_confirmed(workspace, hosts(24))
+    evolve(workspace, END)
+    store(workspace, [host_case(99, "hot", "fan_stopped", days_ago=9)])
+    page = browse()
+    page.set_viewport_size({"width": 360, "height": 700})
+
+    def fits():
+        page.wait_for_load_state()
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360, page.url
+
+    for name in ("Cases", "H-99", "Causes", "Inbox", "Audit", "Overview", "Skills", "diagnose-host", "overheated"):
+        page.get_by_role("link", name=name, exact=True).first.click()
+        fits()
+    first = page.locator(".item").first
+    for text in ("disagree", "H-99", "fan_stopped", '"hot"', '"full"'):
+        expect(first).to_contain_text(text)
+    page.get_by_label("Reason").fill("It may be the fan")
+    page.get_by_role("button", name="Stop this branch").click()
+    expect(page.locator(".conclusion.silent")).to_contain_text("tester stopped this branch: It may be the fan")
+
+    page.get_by_role("link", name="Edit", exact=True).click()
+    fits()
+    careful = page.get_by_label("Story").input_value().replace('== "hot"', '== "hot" && detail.host != "host-1099"')
+    page.get_by_label("Story").fill(careful.replace("&& detail", "&& detial"))
+    page.get_by_role("button", name="Gate this Story").click()
+    expect(page.locator(".notice.bad")).to_contain_text("detial")
+    page.get_by_label("Story").fill(page.get_by_label("Story").input_value().replace("detial", "detail"))
+    page.get_by_role("button", name="Try again").click()
+    expect(page.locator("#rules .item")).to_have_text(re.compile("changed overheated.*host-1099", re.DOTALL))
+    expect(page.get_by_role("cell", name="overheated · host-1009")).to_be_visible()
+    fits()
+    page.get_by_role("button", name="Approve").click()
+    expect(page.locator("h1")).to_contain_text("active")
+    expect(page.locator(".conclusion.silent")).to_have_count(0)

@@ -35,7 +35,7 @@ def test_every_page_works_when_empty_and_needs_a_token(site):
 def test_foreign_hosts_and_cross_site_posts_are_refused(cli, shop, site):
     client = site()
     assert client.get("/", headers={"Host": "elsewhere.example"}).status_code == 421
-    form = {"action": "pin", "digest": "x"}
+    form = {"action": "pin", "digest": shop.catalog.entry("diagnose-screenshot").active}
     with httpx.Client(base_url=client.base, trust_env=False) as browser:
         browser.get(client.address)
         for headers in ({}, {"Origin": "http://elsewhere.example"}, {"Origin": "null"}):

@@ -16,6 +16,12 @@ document.addEventListener("keydown", (event) => {
   target.matches("input") ? target.focus() : target.click();
 });
 
+// A button with data-confirm asks first.
+document.addEventListener("submit", (event) => {
+  const question = event.submitter?.dataset.confirm;
+  if (question && !confirm(question)) event.preventDefault();
+});
+
 // A page that waits for its figures reloads, but not while a link is being followed: that would cancel the link.
 if (document.querySelector("[data-reload]")) {
   let reloading;
