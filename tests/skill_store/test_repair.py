@@ -232,7 +232,8 @@ def test_the_webhook_is_told_of_the_fix_and_decides_it_only_if_it_may(host, serv
     server.hook_reply = {"decision": "approve", "by": "policy"}
     host.configure(alerts={"webhook": f"{server.url}/hook"})
     host.set("stopped")
-    assert (product := host.product).highway(QUESTION).approval
+    product = host.product
+    assert product.highway(QUESTION).approval
     product.close()
     assert (server.events[0]["fixes"][0]["calls"][0]["tool"], host.writes) == ("start", [])
     assert "ana@example.org" not in str(server.events)
