@@ -50,11 +50,11 @@ class Host:
     def product(self):
         return Skillway(self.workspace.home, tools=READS + WRITES)
 
-    def merge(self, story, fix=None):
-        draft, catalog = skill(story), self.workspace.catalog
+    def merge(self, story, fix=None, name="example"):
+        draft, catalog = skill(story, name), self.workspace.catalog
         record = Record(9, 0, confidence(9, 0), fix=fix or FixRecord(7, 1))
         proved = replace(draft, records={branch.key: record for branch in draft.story.branches.values()})
-        parent = next((entry.active for entry in catalog.entries()), None)
+        parent = next((entry.active for entry in catalog.entries() if entry.name == name), None)
         fields = {"parent": parent, "author": "night", "by_person": False, "time": stamp(END)}
         catalog.merge(proved, Version(name=draft.name, digest=draft.digest, status="active", **fields))
 

@@ -23,6 +23,8 @@ class Item:
     """Whether its branch has a goal that counts towards the case's being resolved."""
     rows: dict[str, Any] = field(default_factory=dict)
     """The rows that the finding is about, which that goal may name."""
+    other_skill: str | None = None
+    """The skill that found it, if that is not the one that repairs. It is not looked at again."""
     attempt: int | None = None
     """Its number in the ledger, once it is started."""
 

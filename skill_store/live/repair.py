@@ -115,6 +115,8 @@ class Repair:
                 return f"only a person can fix {named(report.conclusion)}: {report.why}"
             verb = {"failed": "failed", "no effect": "had no effect", "unconfirmed": "is not confirmed"}[report.state]
             return f"the fix for {named(report.conclusion)} {verb}"
+        for item in (item for item in self.plan.items if item.other_skill and item.report.calls):
+            return f"{named(item.report.conclusion)} is for {item.other_skill} to fix, so ask about it alone"
         if self.skill.story.goals and not self._goals.of_ticket:
             return "the skill has no goal for this kind of ticket"
         if (holding := self._goals.all_hold()) is None:
@@ -154,7 +156,7 @@ class Repair:
         items = self.plan.items
         shown = [each.finding.conclusion for each in found]
         for item in items:
-            if item.report.state not in WRITTEN and item.report.conclusion not in shown:
+            if item.report.state not in WRITTEN and item.report.conclusion not in shown and not item.other_skill:
                 if why := unchecked.get(item.branch):
                     _drop([item], "not made", f"its finding could not be checked again: {why}")
                 else:
@@ -165,9 +167,10 @@ class Repair:
             if says_all_clear(conclusion["cause"]) or (earlier and earlier.report.state in WRITTEN):
                 continue
             item = item_for(each, self.live, self._goals.of_ticket, self.live.question.time)
-            if each.skill.name != self.skill.name and item.report.state == "proposed":
-                item = replace(item, own_goal=False)
-                _drop([item], "not made", f"a case is repaired by one skill, and this is {each.skill.name}'s")
+            if each.skill.name != self.skill.name:
+                item = replace(item, own_goal=False, other_skill=each.skill.name)
+                if item.report.calls:
+                    _drop([item], "not made", f"one skill repairs a case, and this is {each.skill.name}'s")
             self._showing[named(conclusion)] = showing(each.finding)
             items[:] = [*(other for other in items if other is not earlier), item]  # in the Story's order
         if self.plan.those("needs a person"):
@@ -271,7 +274,8 @@ class Repair:
             holding = self._goals.all_hold()
         # The ticket's goal defines its end. A probe may be blind to one of several faults, so then it looks again.
         if holding and not any(item.own_goal for item in self.plan.items):
-            _drop(self.plan.those("proposed", "not made"), "not needed", "the goal holds")
+            unmade = (item for item in self.plan.those("proposed", "not made") if not item.other_skill)
+            _drop(unmade, "not needed", "the goal holds")
             standing = []
         else:
             standing = self._look()

@@ -199,6 +199,14 @@ def test_a_fix_that_nobody_decides_lapses_and_its_real_values_go(host):
     assert (run.status, audits(host, asked)) == ("handed over", {"complete"}) and "Left: stopped" in run.answer
 
 
+def test_a_case_is_not_resolved_while_another_skills_finding_stands(host):
+    host.merge(TICKET_GOAL.partition("  - if: logs.debug")[0])
+    rule = "  - {if: logs.debug, find: {cause: noisy, object: logs}, fix: {call: quieten, args: {host: $host}}}"
+    host.merge("goals: [{goal: '!logs.debug'}]" + STEPS.partition("  - if:")[0] + rule, name="logs")
+    done = host.approve(host.ask("full", "noisy"))
+    assert (done.path, states(done)) == ("handover", {"disk_full": "worked", "noisy": "not made"})
+
+
 def test_two_findings_with_one_fix_make_it_once(host):
     host.merge(TICKET_GOAL + "  - {if: logs.debug, find: {cause: loud}, fix: {call: quieten, args: {host: $host}}}")
     assert host.approve(host.ask("full", "noisy")).resolved and host.writes.count("quieten") == 1
