@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from evolve.explain.working import last_night, working_causes
 from evolve.report import NightReport
 from evolve.verdicts.causes import unconfirmed
+from skill_store.catalog.catalog import Catalog
 from skill_store.workspace import Workspace
 
 
@@ -36,6 +37,38 @@ def _after_a_night(night: NightReport | None, by_cause: Counter[str], working: s
     return f"{count:,} cases have a cause that the last night did not meet", "evolve"
 
 
+def _after_a_night_on_runs(judged: int, from_runs: Counter[str]) -> tuple[str, str]:
+    if from_runs["active"] == from_runs.total() > 0:
+        return "every kind of ticket so far has a skill", "ask QUESTION"
+    if from_runs:
+        return (
+            f"{from_runs.total() - from_runs['active']:,} cases are of a kind whose draft has not passed",
+            "skills list",
+        )
+    return f"{judged:,} cases show no fix that recurs, and name no cause", "tickets SHEET"
+
+
+def _with_judged_runs(workspace: Workspace) -> int:
+    """The cases with no conclusion whose runs were marked correct or wrong. Where a tool writes, they teach fixes."""
+    if all(action.effect != "write" for action in workspace.actions.by_tool.values()):
+        return 0
+    (row,) = workspace.store.query(
+        """SELECT count(DISTINCT case_id) AS cases FROM runs JOIN cases ON case_id = cases.id
+           WHERE cases.conclusion IS NULL AND verdict IS NOT NULL AND answered > 0"""
+    )
+    return int(row["cases"])
+
+
+def _learned_from_runs(catalog: Catalog) -> Counter[str]:
+    """By status, how many such cases are of a kind that has a skill or a draft."""
+    cases: Counter[str] = Counter()
+    for entry in catalog.entries():
+        version = catalog.version(entry.name) if entry.active else catalog.draft(entry.name)
+        if version and version.lineage and version.gate and version.gate.goal and not entry.disabled:
+            cases[version.status] += version.lineage.cases
+    return cases
+
+
 def funnel(workspace: Workspace) -> Funnel:
     rows = workspace.store.query(
         """SELECT cause, conclusion IS NOT NULL AS judged, count(*) AS cases,
@@ -57,19 +90,25 @@ def funnel(workspace: Workspace) -> Funnel:
     def count(*causes: set[str]) -> int:
         return sum(by_cause[cause] for cause in set().union(*causes))
 
-    merged, covered = count(active), count(active, *drafted.values())
     unjudged = sum(row["replayable"] for row in rows if not row["judged"])
+    judged = _with_judged_runs(workspace) if unjudged else 0
+    from_runs = _learned_from_runs(catalog) if judged else Counter[str]()
+    labelled, unjudged = by_cause.total() + judged, unjudged - judged
+    merged = count(active) + min(judged, from_runs["active"])
+    covered = count(active, *drafted.values()) + min(judged, from_runs.total())
     unknown = any(action.effect == "unknown" for action in workspace.actions.by_tool.values())
     night = last_night(workspace)
     steps = [
         (cases - replayable, "have no tool outputs; log them and import again", "import FILE"),
         (unconfirmed(workspace), "have a verdict in prose that nobody has confirmed", "causes list"),
         (unjudged, "have no verdict", "label --next" if unjudged < 100 else "tickets SHEET"),
-        (by_cause.total() * unknown, "use tools that are not known to read or to write", "tools templates"),
-        (count(drafted["held"]), "are covered by a draft that waits for approval", "skills list"),
-        (by_cause.total() * (not night), "are ready to learn from", "evolve"),
+        (labelled * unknown, "use tools that are not known to read or to write", "tools templates"),
+        (count(drafted["held"]) + from_runs["held"], "are covered by a draft that waits for approval", "skills list"),
+        (labelled * (not night), "are ready to learn from", "evolve"),
     ]
     gain, why, command = max(steps, key=lambda step: step[0])
     why, command = (f"{gain:,} cases {why}", command) if gain else _after_a_night(night, by_cause, active)
-    waiting = count(drafted["waiting"], drafted["held"])
-    return Funnel(cases, replayable, by_cause.total(), covered, waiting, merged, why, f"skillway {command}")
+    if judged and not gain and not by_cause.total():
+        why, command = _after_a_night_on_runs(judged, from_runs)
+    waiting = count(drafted["waiting"], drafted["held"]) + from_runs["waiting"] + from_runs["held"]
+    return Funnel(cases, replayable, labelled, covered, waiting, merged, why, f"skillway {command}")

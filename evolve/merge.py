@@ -76,7 +76,9 @@ class Merger:
                     "no verdict uses the names of its sections, so the gate cannot judge it. "
                     f"Let it answer with `skillway skills probation {skill.name}`"
                 )
-            gated, shaping = gate_written(skill, self.catalog, self.cases, self.window, self.settings, self.workers)
+            gated, shaping = gate_written(
+                skill, self.catalog, self.cases, self.window, self.settings, self.workers, self.judged
+            )
             merge = not self.settings.gate.hold_merges
             version = record(self.catalog, gated, shaping, self.cases, self.window, "working copy", merge, self.workers)
             return _reported(self.catalog, version, gated.skill)

@@ -78,10 +78,13 @@ def _reads_for(frame: Frame, steps: Sequence[Step], timeline: Timeline) -> list[
     ]
 
 
-def _branch(rule: FixRule, cause: str, timeline: Timeline) -> Step:
+def _branch(rule: FixRule, cause: str, goal: str | None, timeline: Timeline) -> Step:
     """What the ticket says is asked first, as it costs no call."""
     frame, grounds = rule.finding.history.frame, sorted(rule.finding.grounds, key=lambda ground: bool(ground.reads))
-    fix = Fix(tuple(Write(each.call.tool, each.call.args) for each in rule.writes)) if rule.writes else None
+    # A log still shows a fault that has passed. A fix's own goal is read first, and must fail now.
+    is_past = not rule.finding.looked_at.isdisjoint(rule.finding.history.index.logs)
+    writes = tuple(Write(each.call.tool, each.call.args) for each in rule.writes)
+    fix = Fix(writes, goal if is_past else None) if writes else None
     if not (frame.row and frame.rows):
         find = Find({"cause": cause}, fix=fix, needs_person=None if fix else PASSED_ON)
         return If(all_of(ground.text for ground in grounds), (find,))
@@ -108,8 +111,10 @@ def named(rules: Sequence[FixRule]) -> dict[FixRule, str]:
 def story(kind: Kind, goal: str | None, causes: dict[FixRule, str], timeline: Timeline) -> Story:
     """`causes` has its rules, each with its name."""
     survey = timeline.survey
-    passed_on = [_branch(rule, cause, timeline) for rule, cause in causes.items() if not rule.writes]
-    fixes = [_branch(rule, causes[rule], timeline) for rule in in_order([rule for rule in causes if rule.writes], kind)]
+    passed_on = [_branch(rule, cause, goal, timeline) for rule, cause in causes.items() if not rule.writes]
+    fixes = [
+        _branch(rule, causes[rule], goal, timeline) for rule in in_order([rule for rule in causes if rule.writes], kind)
+    ]
     # The goal goes along as a step, so that its reads are found and renamed with the rest.
     steps = [*passed_on, *[StopIfFound()] * bool(passed_on), *fixes, Assert(goal or "true")]
     steps = [*_reads_for(survey.whole, steps, timeline), *steps]

@@ -1,13 +1,16 @@
 """From judged runs to a draft for each kind of ticket, and each turn's form of it for the gate."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from statistics import fmean
+from typing import NamedTuple
 
 from evolve.fixes import scoring
 from evolve.fixes.arrange import named, story
 from evolve.fixes.goals import find_goal
+from evolve.fixes.history import History
 from evolve.fixes.induce import FixRule, Induction
 from evolve.fixes.kinds import Kind, find_kinds
 from evolve.fixes.naming import description
@@ -25,7 +28,7 @@ class Drafted:
     lineage: Lineage
 
 
-def _turns(runs: Sequence[JudgedRun], kinds: Sequence[Kind]) -> list[set[JudgedRun]]:
+def _dealt(runs: Sequence[JudgedRun], kinds: Sequence[Kind]) -> list[set[JudgedRun]]:
     """Dealt by kind and by ending, so that a rare one is spread over the turns. A case's runs stay together."""
     dealt = sorted(runs, key=lambda run: ([run in kind.runs for kind in kinds], run.ending))
     turn_of: dict[str, int] = {}
@@ -65,8 +68,11 @@ def _of_kind(rule: FixRule, kind: Kind) -> bool:
     """A fix is for each kind that was solved with it, by whichever read people saw its finding."""
     if not rule.writes:
         return bool(rule.shown & kind.runs)
-    made = rule.finding.history.runs(rule.occasions.before & ~rule.finding.fails)
-    return any(run.ending == "solved" for run in made & kind.runs)
+    finding, history = rule.finding, rule.finding.history
+    made = history.runs(rule.occasions.before & ~finding.fails)
+    return bool((finding.holds | finding.fails) & history.of(kind.runs)) and any(
+        run.ending == "solved" for run in made & kind.runs
+    )
 
 
 def _lineage(kind: Kind) -> Lineage:
@@ -75,35 +81,52 @@ def _lineage(kind: Kind) -> Lineage:
     return Lineage(cases=len(kind.runs), steps_before=round(fmean(lengths), 1))
 
 
+@dataclass(frozen=True)
+class _Writer:
+    name: str
+    kind: Kind
+    causes: Mapping[FixRule, str]
+    timeline: Timeline
+
+    def skill(self, goal: str | None, kept: Collection[str]) -> Skill:
+        """With the findings of these names."""
+        causes = {rule: cause for rule, cause in self.causes.items() if cause in kept}
+        return write_skill(
+            self.name, description(self.kind, sorted(causes.values())), story(self.kind, goal, causes, self.timeline)
+        )
+
+
+class _Turn(NamedTuple):
+    unseen: set[JudgedRun]
+    teaching: set[JudgedRun]
+    rules: list[FixRule]
+
+
+def _draft(writer: _Writer, turns: Sequence[_Turn], history: History) -> RepairDraft:
+    """Its goal is the one that the most turns learned."""
+    goals = [find_goal(writer.kind, history, turn.teaching) for turn in turns]
+    goal = next((goal for goal, _ in Counter(filter(None, goals)).most_common(1)), None)
+    for_gate = []
+    for turn, own_goal in zip(turns, goals, strict=True):
+        learned = {rule.identity for rule in turn.rules}
+        alike = [cause for rule, cause in writer.causes.items() if rule.identity in learned]
+        unseen = [run for run in writer.timeline.runs if run in turn.unseen and run in writer.kind.runs]
+        for_gate.append(RepairTurn(writer.skill(goal if own_goal == goal else None, alike), unseen))
+    return RepairDraft(writer.skill(goal, writer.causes.values()), for_gate, partial(writer.skill, goal))
+
+
 def draft_repairs(runs: Sequence[JudgedRun], names_for: Callable[[Sequence[Kind]], list[str]]) -> list[Drafted]:
-    """A kind for which no turn learned a fix gets no draft."""
-    if sum(bool(run.writes) for run in runs) < scoring.MIN_SHOWN:
+    """A kind for which no fix was learned gets no draft."""
+    if sum(bool(run.writes) for run in runs) < scoring.MIN_SHOWN or not (
+        kinds := find_kinds(timeline := Timeline(runs))
+    ):
         return []
-    timeline = Timeline(runs)
-    if not (kinds := find_kinds(timeline)):
-        return []
-    induction, held_out = Induction(timeline, kinds), _turns(runs, kinds)
-    teaching = [set(runs) - own for own in held_out]
-    by_turn = [induction.rules(own) for own in teaching]
-    causes, drafts = named(_chosen(by_turn)), []
+    induction = Induction(timeline, kinds)
+    shares = [(unseen, set(runs) - unseen) for unseen in _dealt(runs, kinds)]
+    turns = [_Turn(unseen, teaching, induction.rules(teaching)) for unseen, teaching in shares]
+    causes, drafts = named(_chosen([turn.rules for turn in turns])), []
     for kind, name in zip(kinds, names_for(kinds), strict=True):
         own = {rule: cause for rule, cause in causes.items() if _of_kind(rule, kind)}
-        if not any(rule.writes for rule in own):
-            continue
-
-        def written(goal: str | None, rules: Mapping[FixRule, str], kind: Kind = kind, name: str = name) -> Skill:
-            return write_skill(
-                name, description(kind, sorted(rules.values())), story(kind, goal, dict(rules), timeline)
-            )
-
-        goals = [find_goal(kind, induction.whole, lessons) for lessons in teaching]
-        goal = next((goal for goal, _ in Counter(filter(None, goals)).most_common(1)), None)
-        turns = []
-        for rules, learned_goal, unseen in zip(by_turn, goals, held_out, strict=True):
-            learned = {rule.identity for rule in rules}
-            alike = {rule: cause for rule, cause in own.items() if rule.identity in learned}
-            skill = written(goal if learned_goal == goal else None, alike)
-            turns.append(RepairTurn(skill, [run for run in runs if run in unseen and run in kind.runs]))
-        skill = written(goal, own)
-        drafts.append(Drafted(RepairDraft(skill, turns), _lineage(kind)))
+        if any(rule.writes for rule in own):
+            drafts.append(Drafted(_draft(_Writer(name, kind, own, timeline), turns, induction.whole), _lineage(kind)))
     return drafts

@@ -143,7 +143,8 @@ class Search:
             for ground in (*self._words, *offered):
                 # Where the second reading was never taken, the first is as wrong as before.
                 wrong = count(against & (ground.holds | ~ground.known))
-                if wrong < wrong_alone / 2 and count(shown & ground.holds) >= enough:
+                adds = ground.holds & ~start.holds
+                if adds and wrong < wrong_alone / 2 and count(shown & ground.holds) >= enough:
                     yield self._weighed(start.narrowed(ground), wanted, wrong)
 
     def _is_sound(self, finding: Finding, wanted: Mask) -> bool:
@@ -163,7 +164,7 @@ class Search:
         ):
             return True
         about = " ".join([finding.grounds[0].words, *(read.label for read in finding.looked_at)])
-        return finding.looked_at <= self.occasions.acts_on or bool(stems(about) & stems(self.occasions.words))
+        return finding.looked_at <= self.occasions.acts_on or bool(stems(about) & stems(self.occasions.text))
 
     def findings(self, shared: Collection[Read] | None = None) -> list[Finding]:
         """The best, then the best for the occasions that it leaves. The `shared` reads cost no further call."""

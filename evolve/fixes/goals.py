@@ -35,7 +35,7 @@ def find_goal(kind: Kind, history: History, teaching: Collection[JudgedRun]) -> 
     ]
 
     def merit(reading: Evidence) -> tuple[int, float, str]:
-        gain = history.count(unwell & ~reading.holds) - history.count(well & ~reading.holds)
+        gain = history.count(unwell & reading.known & ~reading.holds) - history.count(well & ~reading.holds)
         return gain, -round(scoring.cost_as_goal(reading, asked), 6), reading.text
 
     goal: list[str] = []
@@ -44,5 +44,5 @@ def find_goal(kind: Kind, history: History, teaching: Collection[JudgedRun]) -> 
         if merit(best)[0] < (scoring.MIN_SHAPING if goal else 1):
             break
         goal.append(best.text)
-        unwell &= best.holds
+        unwell &= best.holds | ~best.known
     return all_of(goal) if goal else None

@@ -34,9 +34,13 @@ class FixRule:
 
 
 def _has_its_own(findings: Sequence[Finding], made: Occasions, of_leader: Sequence[Finding]) -> bool:
-    """Whether a write that follows another has a finding which is not the other's, and was never seen to outlast it."""
-    theirs = {each.grounds[0].about for each in of_leader}
-    return any(each.grounds[0].about not in theirs and not each.holds & each.read_again(made) for each in findings)
+    """Whether a write that follows another would still be made, as a fix by itself.
+
+    Its finding must be seen most times that it is made, must not be the other's, and must never outlast it.
+    """
+    count, theirs = made.history.count, {each.grounds[0].about for each in of_leader}
+    usual = (each for each in findings if count(each.holds & made.before) >= scoring.MOST * count(made.before))
+    return any(each.grounds[0].about not in theirs and not each.holds & each.read_again(made) for each in usual)
 
 
 class Induction:

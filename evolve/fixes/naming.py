@@ -19,9 +19,10 @@ def _plain(text: str) -> list[str]:
 
 
 def cause_of(finding: Finding) -> str:
-    """Such as `airplane_mode_on`, `line_status_suspended` or `permissions_lacks_sms`."""
-    first, frame = finding.grounds[0], finding.history.frame
-    label = frame.label if first.on_row else min((read.label for read in finding.looked_at), default="")
+    """Such as `airplane_mode_on`, `line_status_suspended` or `permissions_lacks_sms`. By its rarest reading."""
+    history = finding.history
+    first = min((ground for ground in finding.grounds if ground.reads), key=lambda ground: history.count(ground.holds))
+    label = history.frame.label if first.on_row else min((r.label for r in history.looked_at(first.text)), default="")
     left, _, right = first.words.partition(" ")
     sign = next((word for sign, word in _SIGNS.items() if f" {sign} " in first.text), "")
     if first.line:

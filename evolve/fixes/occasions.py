@@ -13,13 +13,14 @@ from evolve.induce.layout import Mask, mask_of, members
 from replay.moments import JudgedRun
 from skill_store.story.expressions import sample
 from skill_store.story.views import text_of
+from skill_store.text.words import TOKEN
 
 
 @dataclass(frozen=True, eq=False)
 class Occasions:
     history: History
     words: str
-    """Of the write, for comparing with a finding's."""
+    """The write's name and its one-word arguments. A finding that shares some is likelier to be its own."""
     before: Mask
     """The last readings before it. A run has one such moment for each thing that it wrote to."""
     without: Mask
@@ -32,6 +33,8 @@ class Occasions:
     """The reads that its arguments come from."""
     outputs: tuple[Any, ...] = ()
     """What it answered."""
+    text: str = ""
+    """All of its fixed words, those of a command too."""
 
     def among(self, runs: Collection[JudgedRun]) -> Occasions:
         mask = self.history.of(runs)
@@ -58,11 +61,17 @@ def of_write(template: Template, history: History) -> Occasions:
                     after[read] |= mask_of(bit for bit in members(own) if taken.get(bit, 0) > number)
             elif call or all(not each.write or each.write.tool != template.call.tool for each in run.moments):
                 without |= own
-    fixed = [held for held in sample(template.call.args).values() if held != "0"]
-    outputs = tuple(look.output for _, look in template.uses)
-    acts_on = frozenset[Read]().union(*map(history.looked_at, template.expressions))
+    tool, fixed = template.call.tool, [held for held in sample(template.call.args).values() if held != "0"]
     return Occasions(
-        history, text_of([template.call.tool, *fixed]), before, without, earlier, dict(after), acts_on, outputs
+        history,
+        " ".join([tool, *(held for held in fixed if isinstance(held, str) and TOKEN.fullmatch(held))]),
+        before,
+        without,
+        earlier,
+        dict(after),
+        acts_on=frozenset[Read]().union(*map(history.looked_at, template.expressions)),
+        outputs=tuple(look.output for _, look in template.uses),
+        text=text_of([tool, *fixed]),
     )
 
 

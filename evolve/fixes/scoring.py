@@ -10,7 +10,7 @@ from skill_store.text.words import is_alarming, is_reassuring, stems
 NEARLY_ALL = 0.9
 """What holds in this share of runs is taken for a habit, and the rest for slips."""
 MOST = 0.8
-"""A plain statement is preferred to a vaguer one if it explains this share of the other's runs."""
+"""To do as well as another finding is to explain this share of its runs."""
 MIN_SHAPING = 2
 """A write or a goal is learned from this many runs at least. One cannot tell a constant from an accident."""
 MIN_SHOWN = 3

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from replay.gate.judge import Gated
-from skill_store.story.language import Branch, HandOver, If, Step, StopIfFound, Story, walk
+from skill_store.story.language import Branch, HandOver, If, Read, Step, StopIfFound, Story, walk
 from skill_store.story.skill import Skill
 
 
@@ -23,11 +23,21 @@ def _brakes(story: Story) -> list[Step]:
     ]
 
 
+def _guards_its_writes(new: Story, old: Story) -> bool:
+    """Whether all that needed a person still does, and no read has changed under a goal or a fix's argument."""
+    for_people = [{key for key, each in story.by_key.items() if each.conclude.needs_person} for story in (new, old)]
+    reads = [{step.name: step for step in story.steps if isinstance(step, Read)} for story in (new, old)]
+    same_reads = all(step == reads[1].get(name, step) for name, step in reads[0].items())
+    return for_people[0] >= for_people[1] and (same_reads or not new.fixes)
+
+
 def _origins(new: Story, old: Story) -> dict[str, str] | None:
     """For each new branch, the old one that it narrows. None unless the Story is stricter, and nowhere looser."""
     if replace(new, steps=()) != replace(old, steps=()) or new.by_key.keys() == old.by_key.keys():
         return None
-    if any(_brakes(new).count(step) < _brakes(old).count(step) for step in _brakes(old)):
+    if any(_brakes(new).count(step) < _brakes(old).count(step) for step in _brakes(old)) or not _guards_its_writes(
+        new, old
+    ):
         return None
     origins = {
         key: origin.key

@@ -4,9 +4,9 @@ The kinds of ticket are judged together, since a fix that two of them share is p
 """
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from replay.agreement import interval, outcome
 from replay.gate import goals
@@ -23,11 +23,13 @@ from replay.window import Window
 from skill_store.catalog.version import Counterexample, GateReport
 from skill_store.settings import GateSettings
 from skill_store.story.dispatch import Dispatcher
-from skill_store.story.expressions import expressions_in
+from skill_store.story.expressions import expressions_in, pieces
 from skill_store.story.language import Branch, Write
-from skill_store.story.proved import without_unproved
 from skill_store.story.record import FixRecord, Record, confidence
-from skill_store.story.skill import Skill, with_story
+from skill_store.story.skill import Skill
+
+ROUTINE = 0.5
+"""A write that this share of runs make is a good guess in any. Its finding needs the gate's minimum of runs instead."""
 
 
 class RepairTurn(NamedTuple):
@@ -39,11 +41,13 @@ class RepairTurn(NamedTuple):
 class RepairDraft(NamedTuple):
     skill: Skill
     turns: Sequence[RepairTurn]
+    with_only: Callable[[Collection[str]], Skill]
+    """The skill with these findings alone. An unproved one is left out, as it would cost every ticket a call."""
 
 
 @dataclass(frozen=True)
 class _Replayed:
-    skill: Skill
+    draft: RepairDraft
     unseen: list[Trial]
     """Latest first. What the whole draft gets wrong is here too: a run that shaped a rule may count against it."""
 
@@ -57,9 +61,7 @@ def _replayed(draft: RepairDraft, catalog: Dispatcher) -> _Replayed:
             against = {key: False for key, agrees in seen.branches.items() if not agrees}
             claims = seen.claims if seen.goal_agrees is False else unseen.claims
             trials.append(replace(unseen, branches=unseen.branches | against, claims=claims))
-    return _Replayed(
-        draft.skill, sorted(trials, key=lambda each: (each.run.case.latest, each.run.case.id), reverse=True)
-    )
+    return _Replayed(draft, sorted(trials, key=lambda each: (each.run.case.latest, each.run.case.id), reverse=True))
 
 
 @dataclass(frozen=True)
@@ -85,9 +87,10 @@ class RepairGate:
             return reason
         correct = [trial.run for trial in sharing if trial.run.is_correct]
         share = sum(_may_have_made(run, fix.writes[0]) for run in correct) / len(correct)
-        if by_luck(count, share) > LUCK and share < 1:
+        is_routine = share >= ROUTINE and count.agree >= self.settings.minimum
+        if by_luck(count, share) > LUCK and not is_routine:
             return f"{count.agree} of {count.total} is no better than chance, as {share:.0%} of runs make its write"
-        return Strain(own.skill, []).weakness(key, [t.found[key].recording for t in own.unseen if key in t.found])
+        return Strain(own.draft.skill, []).weakness(key, [t.found[key].recording for t in own.unseen if key in t.found])
 
     def _regressions(self, skill: Skill) -> list[Counterexample]:
         """Unlike a diagnosis, it may not even make the catalog more careful: it was not learned from these cases."""
@@ -103,15 +106,15 @@ class RepairGate:
         ]
 
     def _judged(self, own: _Replayed, every: Sequence[_Replayed]) -> Gated:
-        draft, settings = own.skill, self.settings
+        draft, settings = own.draft.skill, self.settings
         records, unproved = dict[str, Record](), dict[str, str]()
         for key, branch in draft.story.by_key.items():
-            sharing = [trial for each in every if key in each.skill.story.by_key for trial in each.unseen]
+            sharing = [trial for each in every if key in each.draft.skill.story.by_key for trial in each.unseen]
             if reason := self._why_unproved(branch, own, sharing):
                 unproved[key] = reason
             else:
                 records[key] = record_of(branch, sharing)
-        skill = replace(with_story(draft, without_unproved(draft.story, records)), records=records)
+        skill = replace(own.draft.with_only({key.rpartition("#")[0] for key in records}), records=records)
 
         trials = [_only(trial, records) for trial in own.unseen]
         window = [trial for trial in trials if self.window.holds(trial.run.case)]
@@ -155,12 +158,32 @@ class RepairGate:
                 report.verdict, report.reasons = "wait", [reason]
         return judged
 
+    def judge_written(self, skill: Skill, unseen: Sequence[JudgedRun]) -> Gated:
+        """A person's text is left as it is. A branch that is kept from the active version keeps its record."""
+        (gated,) = self.judge([RepairDraft(skill, [RepairTurn(skill, unseen)], lambda _: skill)])
+        parent, wrong = (
+            self.catalog.skills.get(skill.name),
+            {(each.said or {}).get("cause") for each in gated.report.counterexamples},
+        )
+        kept = {
+            key: (parent.records or {})[key]
+            for key, branch in skill.story.by_key.items()
+            if parent and key in (parent.records or {}) and parent.story.by_key[key].conclude == branch.conclude
+            if branch.conclude.fields["cause"] not in wrong
+        }
+        return replace(gated, skill=replace(skill, records=kept | (gated.skill.records or {})))
+
+
+def _fits(value: Any, template: Any) -> bool:
+    if isinstance(template, str):
+        return all(piece in str(value) for piece in pieces(template)[::2])
+    return value == template or any(expressions_in(template))
+
 
 def _may_have_made(run: JudgedRun, write: Write) -> bool:
-    """Whether it has a call of that tool, with the arguments that are always the same."""
-    fixed = {name: held for name, held in write.args.items() if not any(expressions_in(held))}
-    calls = (moment.write for moment in run.moments if moment.write)
-    return any(call.tool == write.tool and all(call.args.get(n) == held for n, held in fixed.items()) for call in calls)
+    """Whether it has a call of that tool, with all that is fixed in the arguments."""
+    calls = (each.write for each in run.moments if each.write and each.write.tool == write.tool)
+    return any(all(_fits(call.args.get(name), held) for name, held in write.args.items()) for call in calls)
 
 
 def _worked(key: str, trials: Sequence[Trial]) -> int:
@@ -196,6 +219,8 @@ def _with_goal(
     if wrong := goals.why_wrong(trials, settings):
         return "fail", [wrong, *(reasons if verdict == "fail" else ())]
     lacking = goals.why_unproved(trials) if skill.story.goals else "no reading tells its solved runs from the others"
-    if verdict != "fail" and (lacking := lacking or (None if skill.story.fixes else "no fix is proved")):
+    if not lacking and not any(record.fix for record in (skill.records or {}).values()):
+        lacking = "no fix is proved"
+    if lacking and verdict != "fail":
         return "wait", [lacking, *(reasons if verdict == "wait" else ())]
     return verdict, reasons

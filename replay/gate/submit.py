@@ -7,9 +7,11 @@ from functools import partial
 from replay.agreement import outcome
 from replay.gate.careful import as_more_careful
 from replay.gate.judge import Gated, gate, unconfirmed
+from replay.gate.repairs import RepairGate
 from replay.gate.trial import Turn, unseen
 from replay.gate.verdict import Count
-from replay.history import load, select
+from replay.history import load, load_judged, select
+from replay.moments import judged_runs
 from replay.recorded import Recording, on_each
 from replay.window import Window
 from skill_store.catalog.catalog import Catalog
@@ -20,6 +22,7 @@ from skill_store.privacy.skills import secret_problem
 from skill_store.settings import Settings
 from skill_store.storage.audit import AuditLog
 from skill_store.story.dispatch import Dispatcher
+from skill_store.story.question import inputs_for
 from skill_store.story.skill import Skill
 from skill_store.text.times import now, stamp
 from skill_store.tools.actions import Actions
@@ -100,20 +103,35 @@ def record(
 
 
 def gate_written(
-    skill: Skill, catalog: Catalog, cases: Sequence[Recording], window: Window, settings: Settings, workers: Workers
+    skill: Skill,
+    catalog: Catalog,
+    cases: Sequence[Recording],
+    window: Window,
+    settings: Settings,
+    workers: Workers,
+    judged: Sequence[Recording] = (),
 ) -> tuple[Gated, dict[str, str]]:
-    """Gate what a person wrote or edited. Also gives the cases that shaped it. `cases` come latest first."""
+    """Gate what a person wrote or edited. Also gives the cases that shaped it. `cases` come latest first.
+
+    A skill with `goals` is judged by the runs of the `judged` cases, which have no known cause, if any fits it.
+    """
     if problem := secret_problem(skill):
         raise SkillwayError(problem)
     shown = AuditLog(catalog).shown()
     read = [case for case in cases if case.id in shown]
     shaping = inherited(catalog, skill.name, skill.digest) | {case.id: case.fingerprint for case in read}
-    fresh = unseen(cases, shaping)
-    turns = [Turn(skill, [case for case in fresh if window.holds(case) == inside]) for inside in (True, False)]
-    actions = cases[0].actions if cases else Actions()
-    gated = gate(skill, turns, dispatcher(catalog, settings), actions, settings.gate, workers=workers)
-    gated.report.set_aside = len(cases) - len(fresh)
-    _hold_against(gated.report, skill, read, settings.gate.threshold)
+    actions = next((case.actions for case in (*cases, *judged)), Actions())
+    runs = judged_runs(judged) if skill.story.goals else []
+    if own := [run for run in runs if inputs_for(skill.story, run.case.question) is not None]:
+        repairs = RepairGate(runs, cases, dispatcher(catalog, settings), window, settings.gate)
+        gated = repairs.judge_written(skill, [run for run in own if run.case.id not in {*shaping, *shown}])
+        gated.report.set_aside = len(own) - len(gated.judged)
+    else:
+        fresh = unseen(cases, shaping)
+        turns = [Turn(skill, [case for case in fresh if window.holds(case) == inside]) for inside in (True, False)]
+        gated = gate(skill, turns, dispatcher(catalog, settings), actions, settings.gate, workers=workers)
+        gated.report.set_aside = len(cases) - len(fresh)
+        _hold_against(gated.report, skill, read, settings.gate.threshold)
     if gated.parent and not unconfirmed(skill, actions, learned=False):
         gated = as_more_careful(gated, dispatcher(catalog, settings).skills[skill.name])
     return gated, shaping
@@ -123,7 +141,8 @@ def submit(workspace: Workspace, skill: Skill, window: Window, author: str) -> t
     """Gate a written skill on the stored cases, and keep it as a draft. Also gives the cases that shaped it."""
     selection = select(workspace, window)
     cases = load(workspace, selection.window + selection.older, window)
-    gated, shaping = gate_written(skill, workspace.catalog, cases, window, workspace.settings, ALONE)
+    judged = load_judged(workspace, selection.judged, window) if skill.story.goals else []
+    gated, shaping = gate_written(skill, workspace.catalog, cases, window, workspace.settings, ALONE, judged)
     if gated.parent != skill.digest:
         record(workspace.catalog, gated, shaping, cases, window, author, False, ALONE)
     return gated, [case for case in cases if case.id in shaping]

@@ -99,6 +99,7 @@ def backtest(
     from skill_store.importers.case_file import strictly
     from skill_store.privacy.cases import redacted
     from skill_store.text.files import write_text
+    from skill_store.text.times import stamp
     from skillway.render import backtest as render
 
     workspace = Workspace()
@@ -108,8 +109,18 @@ def backtest(
             raise SkillwayError(f"{file}: case {undated!r} has no `time`, and a backtest goes by the day.")
         dated = sorted(((case.time, case) for case in found if case.time), key=lambda pair: pair[0])
         found = [case for time, case in dated if not since or time >= since]
-    if not (any(case.truth for case in found) if file else find_cases(workspace.store, None, None, True, since, 1)):
-        raise SkillwayError("No case has an expert's conclusion. Import some, or give --cases FILE.")
+    if file:
+        has_verdict = any(case.truth or any(run.verdict for run in case.runs) for case in found)
+    else:
+        judged = "FROM runs JOIN cases ON case_id = cases.id WHERE verdict NOT NULL AND time >= $1::TIMESTAMP LIMIT 1"
+        has_verdict = bool(
+            find_cases(workspace.store, None, None, True, since, 1)
+            or workspace.store.query(judged, stamp(since) if since else "-infinity")
+        )
+    if not has_verdict:
+        raise SkillwayError(
+            "No case has an expert's conclusion, or a run with a verdict. Import some, or give --cases FILE."
+        )
     stream = found if file else workspace.store.load(oldest_first(workspace.store, since=since))
     cases = (Recording(case, workspace.actions) for case in stream)
     show, days = warn if as_json else say, []

@@ -37,14 +37,16 @@ def _skill(workspace: Workspace, reference: str) -> Skill:
     return skill if version.status == "active" else replace(skill, records=None)
 
 
-def _selected(workspace: Workspace, as_of: datetime | None, days: float | None) -> tuple[Selection, Window]:
+def _selected(
+    workspace: Workspace, as_of: datetime | None, days: float | None, or_judged: bool = False
+) -> tuple[Selection, Window]:
     from replay.history import select
     from replay.window import Window
     from skill_store.text.times import now
 
     window = Window(as_of or now(), days or workspace.settings.gate.window_days)
     selection = select(workspace, window)
-    if selection.empty:
+    if selection.empty and not (or_judged and selection.judged):
         raise SkillwayError(selection.empty)
     return selection, window
 
@@ -129,7 +131,7 @@ def gate(
 ) -> None:
     """Check a hand-written or edited skill. The exit status is 0 only if it passes."""
     from replay.gate.submit import gate_written, record
-    from replay.history import load
+    from replay.history import load, load_judged
     from skill_store.story.skill import read_skill
     from skillway.render.reports import gate_lines
 
@@ -137,14 +139,16 @@ def gate(
         raise typer.BadParameter("--merge gates on stored cases: import the file, and leave out --cases")
     workspace = Workspace()
     skill = read_skill(path, workspace.actions)
-    catalog, status = workspace.catalog, None
+    catalog, status, has_goals = workspace.catalog, None, bool(skill.story.goals)
     with workspace.workers(scheduler) as workers:
         if file:
-            cases, window = _from_file(workspace, file, as_of)
+            listed, window = _from_file(workspace, file, as_of, has_goals)
+            cases, judged = [case for case in listed if case.truth], [case for case in listed if not case.truth]
         else:
-            selection, window = _selected(workspace, as_of, None)
+            selection, window = _selected(workspace, as_of, None, has_goals)
             cases = load(workspace, selection.window + selection.older, window, workers)
-        gated, shaping = gate_written(skill, catalog, cases, window, workspace.settings, workers)
+            judged = load_judged(workspace, selection.judged, window) if has_goals else []
+        gated, shaping = gate_written(skill, catalog, cases, window, workspace.settings, workers, judged)
         if not file and gated.parent != skill.digest:
             merge = merge and not workspace.settings.gate.hold_merges
             status = record(catalog, gated, shaping, cases, window, current_user(), merge, workers).status
@@ -158,7 +162,9 @@ def gate(
     raise typer.Exit(gated.report.verdict != "pass")
 
 
-def _from_file(workspace: Workspace, file: Path, as_of: datetime | None) -> tuple[list[Recording], Window]:
+def _from_file(
+    workspace: Workspace, file: Path, as_of: datetime | None, or_judged: bool = False
+) -> tuple[list[Recording], Window]:
     """With no --as-of, the whole file is the window: a pull-request check must not depend on the day it runs."""
     from replay.recorded import Recording
     from replay.window import Window
@@ -166,7 +172,8 @@ def _from_file(workspace: Workspace, file: Path, as_of: datetime | None) -> tupl
     from skill_store.privacy.cases import redacted
     from skill_store.text.times import now
 
-    cases = [redacted(case, workspace.redactor(case.pseudonyms)) for case in strictly(file) if case.truth]
+    labelled = (case for case in strictly(file) if case.truth or (or_judged and any(run.verdict for run in case.runs)))
+    cases = [redacted(case, workspace.redactor(case.pseudonyms)) for case in labelled]
     started = now()
     for case in cases:
         case.time = case.time or as_of or started

@@ -20,6 +20,7 @@ def totals(days: Sequence[Day]) -> dict[str, Any]:
         "highway_share": sum(day.answered for day in days) / cases,
         "agreement": agree / judged if judged else None,
         "calls_saved": round(sum(day.calls_saved for day in days)),
+        "fixes": sum(day.fixes for day in days),
     }
 
 
@@ -49,6 +50,8 @@ def summary(days: Sequence[Day]) -> str:
         lines.append(
             f"{label}, Highway answers {_percent(total['highway_share'])} of {total['cases']} cases, "
             f"agrees on {_percent(total['agreement'])} of those, and {calls}."
+            + f" It proposes a fix in {total['fixes']} cases."
+            * bool(total["fixes"])
         )
     return "\n".join([*lines, f"The aim is a share of {AIM:.0%}."])
 

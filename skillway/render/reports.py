@@ -35,7 +35,7 @@ def gate_lines(report: GateReport) -> Iterator[str]:
     if report.missing:
         yield f"Not recorded: {', '.join(f'{tool} in {count} cases' for tool, count in report.missing.items())}"
     if report.unproved:
-        yield f"Hands over until proved: {', '.join(report.unproved)}"
+        yield f"{'Left out' if report.goal else 'Hands over'} until proved: {', '.join(report.unproved)}"
         yield from (f"  {line}" for line in unproved_lines(report))
     if report.goal:
         yield f"Its goal held at the end of {sum(report.goal)} unseen runs; {report.goal[0]} were marked correct"
