@@ -12,7 +12,12 @@ from evolve.induce.layout import Mask
 from evolve.induce.rule import Rule, Weighed
 from evolve.prune import Lesson
 from skill_store.story.expressions import rename
-from skill_store.text.words import is_reassuring, says_all_clear
+from skill_store.text.words import is_alarming, is_reassuring, says_all_clear
+
+
+def _speaks_for_itself(ground: Weighed) -> bool:
+    """To share a word with the cause is not enough: any listing of indexes says "index"."""
+    return ground.cost <= scoring.TELLING and (ground.evidence.kind == "relation" or is_alarming(ground.evidence.words))
 
 
 class Study:
@@ -112,7 +117,7 @@ class Study:
         That a call was recorded is no evidence, so what no example is known to lack must speak for itself.
         """
         if (examples, share) not in self._candidates:
-            found = (each for each in self._offered(examples, share) if each.contrasted or each.cost <= scoring.TELLING)
+            found = (each for each in self._offered(examples, share) if each.contrasted or _speaks_for_itself(each))
             self._candidates[examples, share] = sorted(
                 found, key=lambda each: (round(each.cost, 6), each.evidence.text)
             )

@@ -164,3 +164,19 @@ def test_a_number_that_looks_like_a_phone_number_is_still_a_number(workspace):
     said = [skillway.highway("It is broken", {"host": used}).conclusion for used in ("14000000000", "55000000000")]
     skillway.close()
     assert said == [None, {"cause": "memory_leak"}]
+
+
+def slow_or_full(cause, rng, time):
+    """Only those who suspected an index listed the indexes, and each listing has one."""
+    host = f"host-{rng.randrange(10**5, 10**6)}"
+    word = "".join(rng.choices("abcdefghijklmnop", k=8))
+    event = f"WARN {word}" if cause == "missing_index" else "ERROR no space left on device"
+    log = "\n".join(f"{time - timedelta(seconds=n):%FT%TZ} {line}" for n, line in ((9, "INFO served"), (5, event)))
+    listing = [call("indexes", "CREATE UNIQUE INDEX main ON orders", host=host)] * (cause == "missing_index")
+    return {"inputs": {"host": host}, "steps": [call("log", log, host=host), *listing]}
+
+
+def test_a_log_level_is_no_sign_and_a_line_that_every_output_has_is_no_check(workspace):
+    learn(workspace, made(slow_or_full, ["missing_index", "disk_full"]))
+    (skill,) = workspace.catalog.active()
+    assert skill.proved_causes == {"disk_full"}

@@ -30,6 +30,8 @@ PAST_EVENT = 0.3
 BARE_NAME = 0.5
 """The roughness of saying only that the subject is listed."""
 _CLOCK_TIME = re.compile(r"\d\d:\d\d:\d\d")
+_LEVEL = re.compile(r"(?i)(?:level\W{1,3})?(?:warn(?:ing)?|err(?:or)?|fatal|crit(?:ical)?|severe)")
+"""Every kind of trouble is logged at these levels, so none of them is a sign of one kind."""
 _FRACTION = re.compile(r"([^\W\d][\w.-]*:) ?(\d[\d.]*[A-Za-z]*/\d[\d.]*[A-Za-z]*)(?![\w/])")
 
 
@@ -69,7 +71,8 @@ class Phrases:
         self._classes: dict[Mask, list[Evidence]] = {}
         self._phrases: dict[Mask, list[tuple[str, float, str]]] = defaultdict(list)
         for phrase, (mask, roughness, wording) in self._index().items():
-            self._phrases[mask].append((phrase, roughness, wording))
+            if not (is_log and _LEVEL.fullmatch(phrase)):
+                self._phrases[mask].append((phrase, roughness, wording))
         self._best: dict[tuple[Mask, str], Evidence] = {}
 
     def _index(self) -> dict[str, tuple[Mask, float, str]]:
