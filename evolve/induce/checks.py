@@ -63,7 +63,7 @@ def with_sign(rule: Rule, study: Study) -> Rule:
         before_any_call = not rule.sweeps or all(read.frame is not rule.index.frame for read in ground.evidence.reads)
         if not (study.is_opening(ground) or scoring.named_words(ground.evidence, rule.cause)):
             continue
-        if study.is_sign(ground) and before_any_call and ground.contrasted:
+        if study.is_sign(ground) and before_any_call and ground.contrasted and ground.cost <= scoring.PLAIN_SIGN:
             if study.layout.cases(ground.evidence.holds & covered) >= MOST * study.layout.cases(covered):
                 return rule.having(ground)
     return rule

@@ -31,6 +31,8 @@ NORMAL_SHARE = 0.5
 """What more than this share of normal examples show is a normal value, and is never a sign by itself."""
 TELLING = 0.75
 """Evidence this cheap is kept even where history is separated without it. It is what turns a look-alike away."""
+PLAIN_SIGN = 1.3
+"""Evidence any dearer is not taken as the sign of a rule that history does not need one for."""
 FAINT = 1.8
 RARE = 0.02
 """A check that is not telling may cost up to FAINT, if no more than this share of normal examples show it."""
@@ -100,7 +102,9 @@ def cost(evidence: Evidence, cause: str, normal_share: float, in_named_check: bo
 
 
 def is_normal(evidence: Evidence, normal_share: float) -> bool:
-    return normal_share > NORMAL_SHARE or (evidence.kind == "value" and is_reassuring(evidence.words))
+    """To lack a sign of trouble is as normal as to say that all is well."""
+    all_well = {"value": is_reassuring(evidence.words), "absence": is_alarming(evidence.lacked)}
+    return normal_share > NORMAL_SHARE or all_well.get(evidence.kind, False)
 
 
 def is_fit_to_check(cost: float, normal_share: float, cases: int) -> bool:

@@ -92,7 +92,7 @@ class Study:
         return Weighed(evidence, cost, is_normal, contrasted, share)
 
     def _only_rules_out_another(self, evidence: Evidence) -> bool:
-        """Whether a field lacks a value that only one other fault has. That is not the field's right value."""
+        """Whether an output lacks a value or phrase that only one other fault has. That is not what is right."""
         if self.whole or not evidence.lacked or is_reassuring(evidence.lacked):
             return False
         having = evidence.known & ~evidence.holds & self.seen

@@ -132,7 +132,8 @@ class Phrases:
                 if anchor := anchor or self._anchor(own | others):
                     present = self._best_of(mask, wanted.cause)
                     text = f"{anchor.text} && !{present.text}"
-                    yield replace(present, text=text, opposite="", kind="absence", holds=anchor.holds & ~mask)
+                    absent = replace(present, text=text, opposite="", kind="absence", holds=anchor.holds & ~mask)
+                    yield replace(absent, lacked=present.words)
 
     def _anchor(self, examples: Mask) -> Evidence | None:
         always = (self._best_of(mask, "") for mask in self._phrases if mask & examples == examples)
