@@ -1,4 +1,4 @@
-"""What a night learns from runs that name no cause: as they are, and with their verdicts or their outputs shuffled.
+"""How many fixes a night merges from runs that name no cause: as they are, shuffled, and with some left out.
 
 python -m bench.repairs CASES TOOLS --as-of 2026-03-01
 """
@@ -21,6 +21,8 @@ from skill_store.text.times import parse_time
 from skill_store.tools.actions import Actions, read_tools_list
 from skill_store.workspace import Workspace
 
+DROPPED = 0.15
+
 
 def shuffle_verdicts(cases: Sequence[Case], rng: random.Random) -> None:
     runs = [run for case in cases for run in case.runs]
@@ -38,6 +40,12 @@ def shuffle_outputs(cases: Sequence[Case], rng: random.Random) -> None:
             step.output = output
 
 
+def drop_some(cases: Sequence[Case], rng: random.Random) -> None:
+    """To show how much rests on a few runs."""
+    for case in rng.sample(cases, round(DROPPED * len(cases))):
+        case.runs = []
+
+
 def merged_fixes(cases: Sequence[Case], actions: Actions, window_end: str) -> int:
     with tempfile.TemporaryDirectory() as folder:
         workspace, judged = Workspace(Path(folder), "default"), [Recording(case, actions) for case in cases]
@@ -51,21 +59,21 @@ def main() -> None:
     parser.add_argument("cases", type=Path)
     parser.add_argument("tools", type=Path, help="an MCP tools/list result")
     parser.add_argument("--as-of", required=True)
-    parser.add_argument("--shuffles", type=int, default=10)
+    parser.add_argument("--seeds", type=int, default=10)
     options = parser.parse_args()
     actions = Actions(read_tools_list(options.tools))
 
-    def fixes(shuffle: Callable[[Sequence[Case], random.Random], None] | None = None, seed: int = 0) -> int:
+    def fixes(alter: Callable[[Sequence[Case], random.Random], None] | None = None, seed: int = 0) -> int:
         cases = list(strictly(options.cases))
-        if shuffle:
-            shuffle(cases, random.Random(seed))
+        if alter:
+            alter(cases, random.Random(seed))
         return merged_fixes(cases, actions, options.as_of)
 
-    shuffled = {
-        shuffle.__name__: [fixes(shuffle, seed) for seed in range(options.shuffles)]
-        for shuffle in (shuffle_verdicts, shuffle_outputs)
+    altered = {
+        alter.__name__: [fixes(alter, seed) for seed in range(options.seeds)]
+        for alter in (shuffle_verdicts, shuffle_outputs, drop_some)
     }
-    print(json.dumps({"as_recorded": fixes(), **shuffled}))
+    print(json.dumps({"as_recorded": fixes(), **altered}))
 
 
 if __name__ == "__main__":

@@ -49,8 +49,8 @@ def _after_a_night_on_runs(judged: int, from_runs: Counter[str]) -> tuple[str, s
 
 
 def _with_judged_runs(workspace: Workspace) -> int:
-    """The cases with no conclusion whose runs were marked correct or wrong. Where a tool writes, they teach fixes."""
-    if all(action.effect != "write" for action in workspace.actions.by_tool.values()):
+    """The cases with no conclusion whose runs were marked correct or wrong. If a tool may write, they teach fixes."""
+    if all(action.effect == "read" for action in workspace.actions.by_tool.values()):
         return 0
     (row,) = workspace.store.query(
         """SELECT count(DISTINCT case_id) AS cases FROM runs JOIN cases ON case_id = cases.id

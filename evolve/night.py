@@ -71,7 +71,7 @@ def night(merger: Merger, edits: Sequence[Path] = (), progress: Progress = lambd
             chosen, gated = merger.gate(each, symptom, turns)
             report.drafts.append(merger.merge(chosen, gated, turns))
             inquest.drafts.append(Drafted(chosen.skill, gated.report, report.drafts[-1], len(symptom.lessons)))
-    report.drafts += learn_repairs(merger, runs, progress)
+    learn_repairs(merger, runs, report, progress)
     report.drafts += list(merger.proposed_names(report.drafts))
 
     catalog.retire_drafts({each.name for each in report.drafts if each.result in ("waiting", "held", "failed")})

@@ -1,6 +1,6 @@
 """A finding: what shows just before a write, never in a run that was solved without it, and no longer afterwards."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
@@ -14,6 +14,7 @@ from evolve.induce.evidence.base import Evidence, Wanted
 from evolve.induce.layout import Mask, members
 from replay.moments import JudgedRun
 from skill_store.story.expressions import Unknown, holds
+from skill_store.story.views import says
 from skill_store.text.words import stems
 
 NO_READINGS = ("", "Error: the backend is unavailable")
@@ -125,6 +126,8 @@ class Search:
             return other.kind == "relation" and vague.about.startswith(other.about) and same_runs
 
         def gives_way(vague: Evidence) -> bool:
+            if vague.line and any(says(vague.words, item) for item in self.occasions.words.split()[1:]):
+                return False  # it lacks the very thing that the write adds
             enough = scoring.MOST * count(vague.holds & wanted)
             return any(is_plainer(other, vague) and count(other.holds & wanted) >= enough for other in offered)
 
@@ -166,12 +169,12 @@ class Search:
         about = " ".join([finding.grounds[0].words, *(read.label for read in finding.looked_at)])
         return finding.looked_at <= self.occasions.acts_on or bool(stems(about) & stems(self.occasions.text))
 
-    def findings(self, shared: Collection[Read] | None = None) -> list[Finding]:
-        """The best, then the best for the occasions that it leaves. The `shared` reads cost no further call."""
+    def findings(self, prices: Mapping[Read, float] | None = None) -> list[Finding]:
+        """The best, then the best for the occasions that it leaves. Each pays the `prices` of its reads."""
 
         def rank(finding: Finding) -> tuple[float, tuple[str, ...]]:
-            new_reads = 0 if shared is None else len(finding.reads.difference(shared))
-            return round(scoring.NEW_READ * new_reads - finding.worth, 6), finding.conditions
+            price = sum(prices.get(read, scoring.NEW_READ) for read in finding.reads) if prices else 0
+            return round(price - finding.worth, 6), finding.conditions
 
         found, wanted = list[Finding](), self.occasions.before
         while len(found) < scoring.MAX_FINDINGS and self.history.count(wanted) >= scoring.MIN_SHOWN:

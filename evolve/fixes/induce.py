@@ -77,8 +77,11 @@ class Induction:
                 return form
         return None
 
+    def _is_same_write(self, one: Template | None, other: Template | None) -> bool:
+        return one is other or bool(one and other and self.timeline.made[one] & self.timeline.made[other])
+
     def _found(self, teaching: Collection[JudgedRun]) -> dict[Template | None, list[Finding]]:
-        """Findings are sought twice: the second time, a read that another finding needs anyway is free."""
+        """Findings are sought twice: the second time, a read is cheaper the more other findings need it."""
         kinds = [kind.runs for kind in self.kinds]
         searches = {
             template: Search(own.among(teaching), self._alike(template, teaching), kinds)
@@ -86,9 +89,12 @@ class Induction:
         }
         found = {template: search.findings() for template, search in searches.items()}
         for template, search in searches.items():
-            others = (each for other, own in found.items() if other is not template for each in own)
-            shared = search.occasions.acts_on.union(*(each.reads for each in others))
-            found[template] = [restated(each, search.occasions) for each in search.findings(shared)]
+            others = (each for other, own in found.items() if not self._is_same_write(other, template) for each in own)
+            users = Counter(read for each in others for read in each.looked_at)
+            prices = {read: scoring.price(count, max(users.values())) for read, count in users.items()}
+            prices |= {need: 0 for read in (*users, *search.occasions.acts_on) for need in read.needs}
+            prices |= dict.fromkeys(search.occasions.acts_on, 0)
+            found[template] = [restated(each, search.occasions) for each in search.findings(prices)]
         every = [each for own in found.values() for each in own]
         for template, search in searches.items():
             if template:

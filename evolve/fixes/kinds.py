@@ -54,17 +54,24 @@ def _is_telling(having: set[JudgedRun], own: set[JudgedRun], others: set[JudgedR
     return outside <= (1 - scoring.NEARLY_ALL) * inside and by_luck <= LUCK
 
 
-def _about(own: set[JudgedRun], others: set[JudgedRun], phrases: Phrases, of_probe: frozenset[str]) -> list[str]:
+def _never_reading(probe: Read, timeline: Timeline) -> set[JudgedRun]:
+    """Their tickets may be of a kind whose own probe history has yet to show."""
+    reading = {run for lesson, (run, _) in timeline.moments.items() if probe.name in timeline.survey.case(lesson).scope}
+    return set(timeline.runs) - reading
+
+
+def _about(probe: Read, own: set[JudgedRun], others: set[JudgedRun], phrases: Phrases, timeline: Timeline) -> list[str]:
     """The fewest phrases that cover its tickets, in the probe's words if they can be.
 
     Then others from the complaint that opens them, in words that the tools use too.
     """
     telling = {phrase: runs for phrase, runs in phrases.items() if _is_telling(runs, own, others)}
     about, left = list[str](), set(own)
+    of_probe, unprobed = _words_of(probe, timeline), _never_reading(probe, timeline)
 
-    def merit(phrase: str) -> tuple[int, int, int, bool]:
-        said = stems(phrase)
-        return len(telling[phrase] & left), -len(telling[phrase] & others), len(said & of_probe), said <= of_probe
+    def merit(phrase: str) -> tuple[int, ...]:
+        said, runs = stems(phrase), telling[phrase]
+        return len(runs & left), -len(runs & others), -len(runs & unprobed), len(said & of_probe), said <= of_probe
 
     while telling and len(about) < scoring.MAX_PHRASES and telling[best := max(telling, key=merit)] & left:
         about.append(best)
@@ -77,7 +84,8 @@ def _about(own: set[JudgedRun], others: set[JudgedRun], phrases: Phrases, of_pro
         texts = (run.case.question.text.casefold() for run in runs)
         opens = all(text.find(phrase) < len(text) / 2 for text in texts)
         is_new = " " in phrase and not stems(phrase) & stems(" ".join(about))
-        if opens and is_new and stems(phrase) <= of_tools and not runs & others and len(about) < scoring.SYNONYMS:
+        is_as_narrow = not runs & others and runs <= set().union(*map(telling.__getitem__, about))
+        if opens and is_new and is_as_narrow and stems(phrase) <= of_tools and len(about) < scoring.SYNONYMS:
             about.append(phrase)
     return about
 
@@ -87,12 +95,21 @@ def _words_of(probe: Read, timeline: Timeline) -> frozenset[str]:
     return stems(" ".join([probe.label, *sorted(outputs)]))
 
 
+def _only_kind(probe: Read, own: set[JudgedRun], phrases: Phrases, timeline: Timeline) -> Kind:
+    """It takes any ticket, unless a few phrases mark all of its own, and none whose run never read its probe."""
+    about = _about(probe, own, _never_reading(probe, timeline), phrases, timeline)
+    having = frozenset[JudgedRun]().union(*(phrases[phrase] for phrase in about))
+    if own <= having and len(about) <= scoring.SYNONYMS:
+        return Kind(probe, tuple(about), having)
+    return Kind(probe, (), frozenset(timeline.runs))
+
+
 def _told_apart(probes: Mapping[Read, set[JudgedRun]], phrases: Phrases, timeline: Timeline) -> list[Kind]:
     """Two probes that the tickets' words do not tell apart are two habits of one kind, and the rarer goes."""
     if len(probes) <= 1:
-        return [Kind(probe, (), frozenset(timeline.runs)) for probe in probes]
+        return [_only_kind(probe, own, phrases, timeline) for probe, own in probes.items()]
     every = set[JudgedRun]().union(*probes.values())
-    about = {probe: _about(own, every - own, phrases, _words_of(probe, timeline)) for probe, own in probes.items()}
+    about = {probe: _about(probe, own, every - own, phrases, timeline) for probe, own in probes.items()}
     if untold := [probe for probe in probes if not about[probe]]:
         return _told_apart({probe: own for probe, own in probes.items() if probe is not untold[-1]}, phrases, timeline)
     having = {probe: set[JudgedRun]().union(*(phrases[phrase] for phrase in own)) for probe, own in about.items()}

@@ -1,6 +1,6 @@
 """The night's work on runs with no known cause: draft a skill for each kind of ticket, gate them, and merge."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from evolve.draft.drafts import Draft
@@ -8,7 +8,7 @@ from evolve.fixes.drafts import draft_repairs
 from evolve.fixes.kinds import Kind
 from evolve.fixes.naming import skill_name
 from evolve.merge import Merger
-from evolve.report import DraftReport
+from evolve.report import NightReport
 from evolve.split import WINDOW, Split
 from replay.gate.judge import Gated
 from replay.gate.repairs import RepairGate
@@ -50,7 +50,22 @@ class _RepairMerger(Merger):
         return names
 
 
-def learn_repairs(merger: Merger, runs: Sequence[JudgedRun], progress: Callable[[str], None]) -> Iterator[DraftReport]:
+def _why_nothing(runs: Sequence[JudgedRun]) -> str:
+    wrote = [run.moments[-1] for run in runs if run.writes]
+    probed = sum(
+        any(each.taken == last.number and not each.is_echo for each in last.readings.values()) for last in wrote
+    )
+    return (
+        f"No fix was learned from the {len(runs)} runs that have no known cause. Of the {len(wrote)} that wrote, "
+        f"{probed} read anything after their last write. A goal needs such a read, and a fix needs a reading that "
+        "recurs before its write."
+    )
+
+
+def learn_repairs(
+    merger: Merger, runs: Sequence[JudgedRun], report: NightReport, progress: Callable[[str], None]
+) -> None:
+    """Adds to the report."""
     if not any(run.writes for run in runs):
         return
     progress(f"Learning fixes from {len(runs)} runs that have no known cause")
@@ -61,4 +76,6 @@ def learn_repairs(merger: Merger, runs: Sequence[JudgedRun], progress: Callable[
     # Each run shaped the rules of four turns, so none is unseen to whoever checks the skill on a later night.
     shaped = Split({run.case: WINDOW + 1 for run in runs}, [run.case for run in runs])
     for each, gated in zip(drafted, gate.judge([each.draft for each in drafted]), strict=True):
-        yield own.merge(Draft(each.draft.skill, {}, each.lineage), gated, shaped)
+        report.drafts.append(own.merge(Draft(each.draft.skill, {}, each.lineage), gated, shaped))
+    if not drafted:
+        report.advice.append(_why_nothing(runs))

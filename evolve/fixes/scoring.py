@@ -42,7 +42,7 @@ WORDING = 0.05
 """Turns the learner's cost of a condition into a share. A dearer one must explain a twentieth more for each unit."""
 SECOND_READING = 2
 """On the cost of a finding that is narrowed by another reading, which may well be an accident."""
-REREAD = 0.5
+REREAD = 1.5
 """On the cost, for each further read that one condition compares. All are made again before the write."""
 NO_ROOM = 0.7
 """A threshold this rough lies where the runs on either side nearly touch. A history can always be cut somewhere."""
@@ -72,6 +72,11 @@ def cost_as_goal(evidence: Evidence, asked: str) -> float:
     is_exact = evidence.kind == "value" and any(map(str.isdecimal, evidence.words))
     worded = is_alarming(evidence.words) + EXACT_NUMBER * is_exact - in_tickets
     return scoring.KIND_COST[evidence.kind] + evidence.roughness + worded
+
+
+def price(users: int, most_users: int) -> float:
+    """Of a read that some other findings need. If any use made it free, two findings could keep each other on it."""
+    return NEW_READ * (1 - users / most_users)
 
 
 def worth(shown: int, unexplained: float, wrong: int, cost: float) -> float:

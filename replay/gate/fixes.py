@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from math import comb
 from typing import NamedTuple
 
 from replay.gate.judge import Gated
@@ -20,6 +21,15 @@ class Tried(NamedTuple):
 
     unseen: Count
     in_window: Count
+
+
+def by_blind_choice(picked: Count, among: Count) -> float:
+    """The chance that as many runs, picked blindly from these, would hold as many that agree."""
+    ways = (
+        comb(among.agree, right) * comb(among.disagree, picked.total - right)
+        for right in range(picked.agree, picked.total + 1)
+    )
+    return sum(ways) / comb(among.total, picked.total)
 
 
 def why_no_fix(tried: Tried, settings: GateSettings) -> str | None:

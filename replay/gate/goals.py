@@ -1,22 +1,12 @@
 """The acceptance rule for a goal. With no proved goal, a Story writes nothing."""
 
 from collections.abc import Sequence
-from math import comb
 
-from replay.gate.fixes import MIN_WORKED
+from replay.gate.fixes import MIN_WORKED, by_blind_choice
 from replay.gate.repair_trial import Trial
 from replay.gate.verdict import LUCK, Count
 from replay.moments import JudgedRun
 from skill_store.settings import GateSettings
-
-
-def _by_luck(picked: Count, among: Count) -> float:
-    """The chance that as many runs, picked blindly from these, would hold as many that agree."""
-    ways = (
-        comb(among.agree, right) * comb(among.disagree, picked.total - right)
-        for right in range(picked.agree, picked.total + 1)
-    )
-    return sum(ways) / comb(among.total, picked.total)
 
 
 def claims_in(trials: Sequence[Trial]) -> Count:
@@ -42,7 +32,7 @@ def why_unproved(unseen: Sequence[Trial]) -> str | None:
     read = Count.of(trial.run.ending == "solved" for trial in unseen if trial.goal_agrees is not None)
     if claims.agree < MIN_WORKED:
         return f"its goal was seen to hold at the end of {claims.agree} unseen solved runs, and needs {MIN_WORKED}"
-    if _by_luck(claims, read) > LUCK:
+    if by_blind_choice(claims, read) > LUCK:
         return f"too few unsolved runs ({read.disagree}) read its probe at their end, to show that its goal fails there"
     return None
 
@@ -53,7 +43,7 @@ def why_verdicts_say_nothing(claims: Count, runs: Sequence[JudgedRun]) -> str | 
     `claims` are those of all the kinds that pass so far, which must together beat the share of runs marked correct.
     """
     marked = Count.of(run.is_correct for run in runs)
-    if _by_luck(claims, marked) > LUCK:
+    if by_blind_choice(claims, marked) > LUCK:
         return (
             f"{claims.agree} of the {claims.total} runs that reached a goal were marked correct, which is no better "
             f"than chance, as {marked.agree} of all {marked.total} were"

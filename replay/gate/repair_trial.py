@@ -32,6 +32,8 @@ class Trial:
     """Whether the goal held at the end. None, if nobody read it after the last write."""
     found: dict[str, Moment] = field(default_factory=dict)
     """For each branch that held, a moment in which it did."""
+    followed: dict[str, bool] = field(default_factory=dict)
+    """For each such fix, whether the run made its first write, however the run then ended."""
 
     @property
     def goal_agrees(self) -> bool | None:
@@ -96,4 +98,5 @@ def try_on(run: JudgedRun, name: str, skills: Dispatcher) -> Trial:
         if (agrees := _fix_agrees(run, writes, moments) if writes else _hand_over_agrees(run, moments)) is not None:
             branches[branch] = agrees and branches.get(branch, True)
     found = {branch: next(iter(moments)) for (branch, _), moments in held.items()}
-    return Trial(run, branches, _claims(skills.skills[name], run.moments[-1]), found)
+    followed = {branch: writes[0] in run.writes for branch, writes in held if writes}
+    return Trial(run, branches, _claims(skills.skills[name], run.moments[-1]), found, followed)

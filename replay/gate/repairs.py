@@ -10,13 +10,13 @@ from typing import Any, NamedTuple
 
 from replay.agreement import interval, outcome
 from replay.gate import goals
-from replay.gate.fixes import Tried, why_no_fix
+from replay.gate.fixes import Tried, by_blind_choice, why_no_fix
 from replay.gate.judge import Gated
 from replay.gate.records import EXAMPLES
 from replay.gate.repair_trial import Trial, try_on
 from replay.gate.strain import Strain
 from replay.gate.trial import Mark, Marked
-from replay.gate.verdict import LUCK, Count, Standing, Verdict, by_luck, decide
+from replay.gate.verdict import LUCK, Count, Standing, Verdict, decide
 from replay.moments import JudgedRun
 from replay.recorded import Recording
 from replay.window import Window
@@ -85,11 +85,15 @@ class RepairGate:
         recent = Count.of(trial.branches[key] for trial in marked if self.window.holds(trial.run.case))
         if reason := why_no_fix(Tried(Count(_worked(key, marked), count.disagree), recent), self.settings):
             return reason
-        correct = [trial.run for trial in sharing if trial.run.is_correct]
-        share = sum(_may_have_made(run, fix.writes[0]) for run in correct) / len(correct)
+        followed = Count.of(trial.followed[key] for trial in sharing if key in trial.followed)
+        made = Count.of(trial.followed.get(key, _may_have_made(trial.run, fix.writes[0])) for trial in sharing)
+        share = made.agree / made.total
         is_routine = share >= ROUTINE and count.agree >= self.settings.minimum
-        if by_luck(count, share) > LUCK and not is_routine:
-            return f"{count.agree} of {count.total} is no better than chance, as {share:.0%} of runs make its write"
+        if by_blind_choice(followed, made) > LUCK and not is_routine:
+            return (
+                f"its write followed it in {followed.agree} of {followed.total} unseen runs, which is no better than "
+                f"chance, as {share:.0%} of runs make that write"
+            )
         return Strain(own.draft.skill, []).weakness(key, [t.found[key].recording for t in own.unseen if key in t.found])
 
     def _regressions(self, skill: Skill) -> list[Counterexample]:

@@ -94,7 +94,7 @@ def decide(standing: Standing, settings: GateSettings) -> tuple[Verdict, list[st
     return "pass", [f"it agrees on {count.agree} of {count.total} unseen cases ({count.agree / count.total:.0%})"]
 
 
-def by_luck(count: Count, share: float) -> float:
+def _by_luck(count: Count, share: float) -> float:
     """The chance of agreeing this often or more by guessing a cause that this share of cases have."""
     if not 0 < share < 1:
         return share
@@ -122,6 +122,6 @@ def why_unproved(marks: Sequence[Mark], share: float, learned: bool, settings: G
         return "no unseen case recorded its check"
     if not count.above(settings.threshold):
         return f"it agrees on {count.agree} of {count.total} unseen cases"
-    if by_luck(count, share) > LUCK if learned else count.agree < share * count.total:
+    if _by_luck(count, share) > LUCK if learned else count.agree < share * count.total:
         return f"{count.agree} of {count.total} is no better than chance, as {share:.0%} of cases have its cause"
     return None
