@@ -70,6 +70,8 @@ def _time_pages(client: httpx.Client, count: int) -> None:
         "/skills/diagnose-screenshot",
         "/cases",
         "/cases?q=phone",
+        f"/cases?q={case_id(count // 2)}",
+        "/cases?q=nowhere+at+all",
         "/cases?cause=stale_index",
         "/cases?show=unlabelled",
     ]

@@ -1,7 +1,6 @@
 """The cases behind one branch, for its reviewer: each with its evidence, beside what is normal."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -15,9 +14,9 @@ from skill_store.story import views
 from skill_store.story.attempt import Attempt, Finding
 from skill_store.story.dispatch import Dispatcher
 from skill_store.story.evidence import evidence_of
-from skill_store.story.expressions import Unknown, holds, parse, variables
+from skill_store.story.expressions import parse, variables
 from skill_store.story.expressions.clues import clip
-from skill_store.story.language import Branch
+from skill_store.story.language import Branch, If, Step, rewrite, walk
 from skill_store.story.skill import Skill
 from skill_store.text.times import now
 from skill_store.text.words import words
@@ -61,16 +60,28 @@ def _likest_line(output: Any, condition: str) -> str | None:
     return clip(max(reversed(lines), key=lambda line: len(wanted.intersection(words(line))))) if lines else None
 
 
-def _normal(condition: str, others: list[tuple[Recording, Attempt]]) -> Iterator[Normal]:
-    """A phrase that is absent leaves no clue, so the line most like it stands in."""
-    for case, attempt in others:
-        known = dict(attempt.scope)
-        if set(names := variables(condition)) <= known.keys() and names:
-            with suppress(Unknown):
-                if not holds(condition, known):
-                    clues = parse(condition).evidence(known)
-                    line = "; ".join(clues) or f"{names[0]}: {_likest_line(known[names[0]], condition) or '(nothing)'}"
-                    yield Normal(case.id, line)
+def _denying(skill: Skill, branch: Branch, condition: str) -> Dispatcher:
+    """A skill that finds where the condition does not hold. It reads a check even where no sign called for it."""
+
+    def narrowed(step: Step) -> Step:
+        if isinstance(step, If) and any(inner is branch.conclude for inner in step.then):
+            return replace(step, condition=f"!({condition})", check=None)
+        if isinstance(step, If) and all(inner is not branch.conclude for inner in walk((step,))):
+            return replace(step, condition="false", check=None)
+        return step
+
+    story = replace(skill.story, steps=rewrite(skill.story.steps, narrowed))
+    return Dispatcher([replace(skill, story=story, records=None)])
+
+
+def _normal(condition: str, asking: Dispatcher, others: list[Recording]) -> Iterator[Normal]:
+    """A phrase that is absent has no line, so the line most like it stands in."""
+    for case in others if (names := variables(condition)) else ():
+        for finding in (each for attempt in case.replay(asking).attempts.values() for each in attempt.findings):
+            if set(names) <= finding.scope.keys():
+                shown = [clue.text for clue in parse(condition).clues(finding.scope) if clue.pattern]
+                likest = _likest_line(finding.scope[names[0]], condition) or "(nothing)"
+                yield Normal(case.id, "; ".join(shown) or f"{names[0]}: {likest}")
 
 
 def branch_cases(workspace: Workspace, skill: Skill, version: Version, branch: Branch) -> BranchCases:
@@ -85,6 +96,9 @@ def branch_cases(workspace: Workspace, skill: Skill, version: Version, branch: B
                 agrees, shaped = is_true(found.conclusion, case.truths), case.id in version.shaping
                 behind.append(Behind(case.id, agrees, found.conclusion, case.truth, shaped, evidence_of([found])))
             elif all(truth["cause"] != branch.cause for truth in case.truths):
-                others.append((case, attempt))
-    normal = (next(_normal(condition, others), None) for condition in (*branch.signs, *branch.checks))
+                others.append(case)
+    normal = (
+        next(_normal(condition, _denying(skill, branch, condition), others), None)
+        for condition in (*branch.signs, *branch.checks)
+    )
     return BranchCases(sorted(behind, key=lambda each: each.agrees), list(dict.fromkeys(filter(None, normal))))

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from compression import zstd
 from datetime import datetime
 from itertools import count
@@ -42,18 +42,12 @@ def _patterns(text: str) -> list[str]:
     return ["(?i)" + re2.escape(term).replace("\\\\", "\\\\+") for term in terms]
 
 
-def _mark_found(query: Query, tenant: str, patterns: list[str], texts: Iterable[tuple[str, str]]) -> None:
-    """Make the table `found`: the cases in which each pattern stands somewhere. Each pattern has one bit."""
-    bits = " + ".join(f"coalesce(regexp_matches(text, ${n + 2})::INTEGER << {n}, 0)" for n in range(len(patterns)))
-    rows = " UNION ALL ".join(
-        f"SELECT case_id, {text} AS text FROM store.{table} WHERE tenant = $1" for table, text in texts
-    )
-    query(
-        f"""CREATE OR REPLACE TEMP TABLE found AS
-            SELECT case_id FROM (SELECT case_id, {bits} AS bits FROM ({rows})) WHERE bits > 0
-            GROUP BY case_id HAVING bit_or(bits) = {2 ** len(patterns) - 1}""",
-        *(tenant, *patterns),
-    )
+def _look_in(query: Query, tenant: str, patterns: list[str], texts: Mapping[str, str]) -> None:
+    """Add to the table `seen` which patterns stand in these texts of each case. Each pattern has one bit."""
+    bits = " + ".join(f"(regexp_matches(text, ${n + 3})::INTEGER << {n})" for n in range(len(patterns)))
+    rows = (f"SELECT case_id, {text} AS text FROM store.{table} WHERE tenant = $1" for table, text in texts.items())
+    sql = f"INSERT INTO seen SELECT case_id, {bits} FROM ({' UNION ALL '.join(rows)}) WHERE regexp_matches(text, $2)"
+    query(sql, tenant, "|".join(patterns), *patterns)
 
 
 def _in_recorded(query: Query, tenant: str, patterns: list[str]) -> Iterator[str]:
@@ -74,12 +68,15 @@ def _in_recorded(query: Query, tenant: str, patterns: list[str]) -> Iterator[str
 
 
 def _search(query: Query, store: Store, patterns: list[str]) -> None:
-    """Outputs are read only where nothing else has the words."""
-    _mark_found(query, store.tenant, patterns, _ABOUT.items())
-    if not query("FROM found LIMIT 1"):
-        _mark_found(query, store.tenant, patterns, [*_ABOUT.items(), *_WITHIN.items()])
-    if not query("FROM found LIMIT 1"):
-        query("INSERT INTO found SELECT unnest(?::TEXT[])", list(_in_recorded(query, store.tenant, patterns)))
+    """Make the view `found`. Outputs are read only where nothing else has the words."""
+    every = 2 ** len(patterns) - 1
+    query("CREATE TEMP TABLE seen (case_id TEXT, bits INTEGER)")
+    query(f"CREATE TEMP VIEW found AS SELECT case_id FROM seen GROUP BY case_id HAVING bit_or(bits) = {every}")
+    for texts in (_ABOUT, _WITHIN):
+        _look_in(query, store.tenant, patterns, texts)
+        if query("FROM found LIMIT 1"):
+            return
+    query(f"INSERT INTO seen SELECT unnest(?::TEXT[]), {every}", list(_in_recorded(query, store.tenant, patterns)))
 
 
 def find_cases(
@@ -98,6 +95,8 @@ def find_cases(
     with store.reading() as query:
         if patterns:
             _search(query, store, patterns)
+            if not query("FROM found LIMIT 1"):
+                return []
         # A page is usually filled from the latest cases, and those are far quicker to sum up than all.
         recent = query(_START_OF_LATEST, store.tenant, earliest, (offset + limit) * 40) if limit else []
         for start in (*(row["start"] for row in recent), earliest):
