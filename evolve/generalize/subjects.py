@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import combinations
@@ -22,6 +22,7 @@ MIN_CASES = 2
 MAX_KNOWN = 60
 READS_MOST = 0.9
 """A pattern is used for a subject only if it reads this share of them out of their questions."""
+_HOST = re.compile(r"(?<![\w.@-])([a-z][a-z0-9-]*)\.([a-z][a-z0-9-]*(?:\.[a-z][a-z0-9-]*)*)")
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +32,7 @@ class Subject:
     name: str
     values: dict[Lesson, Any]
     pattern: str | None = None
-    """Reads it out of a question, where it is shaped like an id."""
+    """Reads it out of a question, where it is shaped like an id or opens the name of a host."""
     known: tuple[str, ...] = ()
     """The values seen so far, where it is a plain word."""
 
@@ -57,9 +58,31 @@ def _said(lesson: Lesson) -> tuple[str, ...]:
     return lesson.recording.question.text, *lesson.recording.question.later
 
 
-def _fillers(lesson: Lesson) -> Iterator[tuple[str, tuple[Hashable, ...]]]:
+def _hosts(lessons: Sequence[Lesson]) -> dict[str, str]:
+    """Each host in the questions whose first part is a name that calls use too, as `shop` is of `shop.example.com`.
+
+    Its domain must go with several such names.
+    """
+    by_domain: dict[str, set[str]] = defaultdict(set)
+    for lesson in lessons:
+        passed = " ".join(str(held) for look in lesson.looks.values() for _, held in leaves(look.call.args))
+        for name, domain in (found for text in _said(lesson) for found in _HOST.findall(text.lower())):
+            if mention(name).search(passed.replace(f"{name}.{domain}", "")):
+                by_domain[domain].add(name)
+    return {f"{name}.{domain}": name for domain, names in by_domain.items() if len(names) > 1 for name in names}
+
+
+def _in_host(values: dict[Lesson, str], hosts: Mapping[str, str]) -> str | None:
+    """Reads a name from before one of the domains that went with these. In another domain it may be another thing."""
+    names = set(values.values())
+    domains = sorted({re.escape(host.partition(".")[2]) for host, name in hosts.items() if name in names})
+    return rf"(?:^|[^\w.-])([a-z][a-z0-9-]*)\.(?:{'|'.join(domains)})(?:$|[^\w.-]|\.$|\.\s)" if domains else None
+
+
+def _fillers(lesson: Lesson, hosts: Mapping[str, str]) -> Iterator[tuple[str, tuple[Hashable, ...]]]:
     """Each word of the question that stands in a call, with that call's form."""
     said = {token for text in _said(lesson) for token in TOKEN.findall(text) if len(token) > 1}
+    said = {hosts.get(token.lower(), token) for token in said}
     words = sorted({spelling for token in said for spelling in (token, token.lower())} - STOP_WORDS)
     for look in lesson.looks.values():
         text = " ".join(str(held) for _, held in leaves(look.call.args))
@@ -111,11 +134,11 @@ def _pattern(values: dict[Lesson, str]) -> str | None:
     return best if best and hits[best] >= READS_MOST * len(values) else None
 
 
-def _from_questions(lessons: Sequence[Lesson]) -> Iterator[dict[Lesson, str]]:
+def _from_questions(lessons: Sequence[Lesson], hosts: Mapping[str, str]) -> Iterator[dict[Lesson, str]]:
     """For each kind of subject, its value in each case. Forms that are filled alike are of one kind."""
     fillers: dict[Hashable, list[tuple[Lesson, str]]] = defaultdict(list)
     for lesson in lessons:
-        for word, form in _fillers(lesson):
+        for word, form in _fillers(lesson, hosts):
             fillers[form].append((lesson, word))
     recurring = [uses for uses in fillers.values() if len({word for _, word in uses}) > 1]
     kinds = connected(recurring)
@@ -142,7 +165,8 @@ def find_subjects(lessons: Sequence[Lesson]) -> list[Subject]:
             if value is not None:
                 inputs[variable_for(key)][lesson] = value
     subjects = {name: Subject(name, values) for name, values in sorted(inputs.items())}
-    for values in sorted(_from_questions(lessons), key=len, reverse=True):
+    hosts = _hosts(lessons)
+    for values in sorted(_from_questions(lessons, hosts), key=len, reverse=True):
         alike = (name for name in inputs if any(str(inputs[name].get(case)) == held for case, held in values.items()))
         if not (name := next(alike, None)):
             name = _name(values)
@@ -151,5 +175,5 @@ def find_subjects(lessons: Sequence[Lesson]) -> list[Subject]:
         hidden = {value for lesson in values for value in lesson.recording.case.pseudonyms}
         usual = [value for value, count in Counter(values.values()).most_common() if count > 1 and value not in hidden]
         known = () if pattern else tuple(sorted(usual[:MAX_KNOWN]))
-        subjects[name] = Subject(name, values | inputs.get(name, {}), pattern, known)
+        subjects[name] = Subject(name, values | inputs.get(name, {}), pattern or _in_host(values, hosts), known)
     return list(subjects.values())

@@ -89,7 +89,7 @@ def with_probe(rule: Rule, study: Study, probe: Probe) -> Rule:
     for reading in probe.healthy:
         failing.append(reading)
         if not (covered := covered & (reading.holds | ~reading.known)):
-            return replace(rule, probe=" || ".join(each.negation for each in failing))
+            return replace(rule, probe=" || ".join(each.differs or each.negation for each in failing))
     return rule
 
 
@@ -147,8 +147,10 @@ def _covering(routine: dict[str, str], others: str) -> Iterator[str]:
 
 
 def all_clear_start(start: Rule, study: Study, probe: Probe | None, signs: Collection[Rule], masker: Masker) -> Rule:
-    """The positive evidence that every such rule has."""
-    quiet = [_quiet(study, read, signs, masker) for read in study.index.logs if read in study.looked_at]
+    """The positive evidence that every such rule has. Of several logs, those that faults show in must be quiet."""
+    logs = [read for read in study.index.logs if read in study.looked_at]
+    telling = [read for read in logs if any(read in rule.reads for rule in signs)]
+    quiet = [_quiet(study, read, signs, masker) for read in telling or logs]
     for evidence in (*quiet, *(probe.healthy if probe else ())):
         start = start.having(Weighed(evidence, 0, normal=True, contrasted=True))
     return start

@@ -88,6 +88,10 @@ class Rule:
     def swept_calls(self) -> float:
         return self.swept_rows * sum(read.frame is self.index.frame for read in self.reads)
 
+    @property
+    def is_checked(self) -> bool:
+        return any(not self.checks.isdisjoint(ground.evidence.reads) for ground in self.grounds)
+
     @cached_property
     def conditions(self) -> frozenset[str]:
         """With its choice of rows."""

@@ -95,6 +95,17 @@ def _misfits(lessons: list[Lesson], rules: list[Rule]) -> set[Lesson]:
     return set(lessons) - fitting if is_known else set()
 
 
+def _skips_the_check(rule: Rule, rules: list[Rule], teaching: Collection[Lesson]) -> bool:
+    """Whether it is an unchecked way round a checked rule for the same cases. Look-alikes would take that way."""
+
+    def cases(own: Rule, mask: Mask) -> set[Lesson]:
+        return set(own.index.layout.lessons(mask & own.ending.right)).intersection(teaching)
+
+    checked = (other for other in rules if other.cause == rule.cause and other.is_checked)
+    covered, own = set().union(*(cases(other, other.possible) for other in checked)), cases(rule, rule.holds)
+    return not rule.is_checked and len(own & covered) > 1
+
+
 class _Listing(NamedTuple):
     rows: Index
     suspects: Suspects | None
@@ -155,6 +166,7 @@ class Induction:
                     study.teaching &= study.own | ~study.layout.of(misfits)
             rules += self._of_cause(own) if own[0].rivals else first[cause]
         rules = [self._completed(rule, ways[rule.cause], probe) for rule in rules]
+        rules = [rule for rule in rules if not _skips_the_check(rule, rules, teaching)]
         return [*rules, *filter(None, (self._all_clear(study, probe, rules) for study in all_clear))]
 
     def _starts(self, study: Study, wanted: Mask) -> Iterator[Rule]:

@@ -180,3 +180,27 @@ def test_a_log_level_is_no_sign_and_a_line_that_every_output_has_is_no_check(wor
     learn(workspace, made(slow_or_full, ["missing_index", "disk_full"]))
     (skill,) = workspace.catalog.active()
     assert skill.proved_causes == {"disk_full"}
+
+
+def site_down(cause, rng, time):
+    """People name a site or its host. Its probe prints a code, and its log numbers each connection."""
+    site = rng.choice(["shop", "wiki", "forum", "careers"])
+    serial, event = (rng.randint(1, 9), "refused") if cause == "backend_down" else (rng.randint(20, 90), "denied")
+    log = f"{time - timedelta(seconds=9):%FT%TZ} INFO started\n{time:%FT%TZ} ERROR *{serial} upstream {event}"
+    smoke = [call("smoke", f"home {code}", site=site) for code in (502 if cause == "backend_down" else 403, 200)]
+    steps = [smoke[0], call("log", log, site=site), call("fix", "done", site=site), smoke[1]]
+    question = rng.choice([f"{site} is down", f"https://{site}.example.com/ is down"])
+    return {"question": question, "steps": steps, "object": site}
+
+
+def test_a_subject_is_found_in_a_host_of_its_own_domain_and_an_empty_probe_shows_nothing(workspace):
+    learn(workspace, made(site_down, ["backend_down", "unreadable_files"]))
+    (skill,) = workspace.catalog.active()
+    assert "numbers(recent(log" not in skill.text
+    assert outcomes(workspace, made(site_down, ["backend_down", "unreadable_files"], 10, first=900)) == {"agree": 10}
+    (case,) = made(site_down, ["backend_down"], 1, first=950)
+    site = case["expert"]["object"]
+    assert answer(workspace, case | {"question": f"Is {site}.example.com. down?"}).conclusion["object"] == site
+    assert not answer(workspace, case | {"question": f"{site}.example.com.staging.net is down"}).conclusion
+    case["runs"][0]["steps"][0]["output"] = ""
+    assert not answer(workspace, case).conclusion

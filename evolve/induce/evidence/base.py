@@ -46,6 +46,8 @@ class Evidence:
     on_row: bool = False
     """Whether it needs only the row, and so can choose among rows with no call."""
     opposite: str = ""
+    differs: str = ""
+    """For a phrase: that the output says something else. An empty one lacks the phrase too, and shows nothing."""
     lacked: str = ""
     """The value that it says a field does not have."""
 

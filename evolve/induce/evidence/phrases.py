@@ -116,7 +116,9 @@ class Phrases:
             ]
         if (mask, cause) not in self._best:
             best = min(self._classes[mask], key=lambda each: round(wording_cost(each, cause), 6))
-            self._best[mask, cause] = replace(best, text=self.says(best.words), opposite=f"!{self.says(best.words)}")
+            text = self.says(best.words)
+            differs = f'{self.output.expression} != "" && !{text}'
+            self._best[mask, cause] = replace(best, text=text, opposite=f"!{text}", differs=differs)
         return self._best[mask, cause]
 
     def evidence(self, wanted: Wanted) -> Iterator[Evidence]:
@@ -167,29 +169,15 @@ class Phrases:
                 line=line,
                 roughness=CODE,
             )
-            codes = {
-                context.replace(views.ANY_NUMBER, f"{number:.0f}"): mask
-                for number, mask in masks.items()
-                if number.is_integer() and number < 1000
-            }
             if len(masks) <= MAX_CODES and context.endswith(views.ANY_NUMBER):
-                yield Fixed(
-                    [
-                        Evidence(
-                            self.says(code),
-                            "value",
-                            mask,
-                            output.known,
-                            output.reads,
-                            code,
-                            line,
-                            line,
-                            CODE,
-                            output.on_row,
-                        )
-                        for code, mask in codes.items()
-                    ]
-                )
+                codes = (number for number in masks if number.is_integer() and number < 1000)
+                yield Fixed([self._code(context, int(number), masks[number], line) for number in codes])
+
+    def _code(self, context: str, number: int, mask: Mask, line: str) -> Evidence:
+        output, code = self.output, context.replace(views.ANY_NUMBER, str(number))
+        found = Evidence(self.says(code), "value", mask, output.known, output.reads, code, line, line, CODE)
+        differs = f"numbers({output.expression}, {quoted(context)}).exists(n, n != {number})"
+        return replace(found, on_row=output.on_row, differs=differs)
 
     def fractions(self) -> Iterator[Evidence]:
         """Used against limit, where a line gives both."""

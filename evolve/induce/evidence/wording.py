@@ -126,5 +126,6 @@ def contexts_in(wording: str) -> list[list[str]]:
             *([number[0] + tail[0]] if tail and len(tail[0]) > 4 else ()),
         ]
         names = names or ([f"+{number[0]}"] if before.endswith("+") else [])
-        found.append([] if _CLOCK.search(number[0]) and AGE.search(wording) else names)
+        is_age, is_serial = _CLOCK.search(number[0]) and AGE.search(wording), before.endswith(("#", "*"))
+        found.append([] if is_age or is_serial else names)
     return found
