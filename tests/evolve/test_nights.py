@@ -48,7 +48,9 @@ def new_cause(workspace):
 
 def test_a_new_cause_is_a_new_branch_and_the_diff_shows_only_that(cli, learned):
     assert new_cause(learned).merged == ["diagnose-host"]
-    changed = [line for line in cli("skills", "diff", "diagnose-host").stdout.splitlines()[2:] if line[0] in "+-"]
+    rules, _, text = cli("skills", "diff", "diagnose-host").stdout.partition("\n--- ")
+    assert "leak" in rules and "disk_full" not in rules
+    changed = [line for line in text.splitlines()[2:] if line[0] in "+-"]
     logic = [line for line in changed if not line[1:].startswith("description:")]
     assert len(logic) == 3
     assert all(line[0] == "+" and ("wet" in line or "leak" in line) for line in logic)
