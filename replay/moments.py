@@ -13,6 +13,7 @@ from typing import Any, Literal, NamedTuple
 
 from replay.recorded import Recording
 from skill_store.cases.model import FIX, Case, Run, Step
+from skill_store.privacy.environment import as_recorded, variables_in
 from skill_store.story import views
 from skill_store.tools.calls import Call, parsed
 
@@ -70,6 +71,13 @@ class JudgedRun:
     def writes(self) -> list[Hashable]:
         """The key of each, by the number of the moment that it ended."""
         return [self.case.actions.key(each.write.tool, each.write.args) for each in self.moments if each.write]
+
+    def key_of(self, call: Call) -> Hashable:
+        """Where the call names a variable for a secret, the key of the write that this run made with the secret."""
+        key, pseudonyms = self.case.actions.key, self.case.case.pseudonyms
+        made = (each.write for each in self.moments if each.write and variables_in(call.args))
+        guesses = (key(call.tool, args) for write in made for args in as_recorded(call.args, write.args, pseudonyms))
+        return next((guess for guess in guesses if guess in self.writes), key(call.tool, call.args))
 
     @cached_property
     def as_found(self) -> Moment:

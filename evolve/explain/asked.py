@@ -13,6 +13,7 @@ from evolve.prune import prune
 from evolve.report import Example, Stopped
 from replay.agreement import is_true, outcome
 from replay.gate.submit import dispatcher
+from replay.moments import judged
 from replay.notes import plain_notes
 from replay.recorded import Recording
 from skill_store.cases.model import Case, Conclusion
@@ -128,6 +129,10 @@ def _cannot_teach(case: Recording) -> str | None:
     if not case.truths:
         if isinstance(case.case.expert, str):
             return "its verdict is prose whose cause nobody has confirmed. See `skillway causes list`."
+        if judged(case):
+            writes = any(case.actions.writes(str(step.tool), step.args) for step in case.case.calls())
+            label = f"it makes no write, and names no cause. Give one with `skillway label {shlex.quote(case.id)}`."
+            return None if writes else label
         return f"it has no verdict. Give one with `skillway label {shlex.quote(case.id)}`."
     return None if prune(case).looks else "{}. {}".format(*why_it_cannot_teach(case))
 

@@ -11,6 +11,7 @@ from evolve.fixes.induce import FixRule
 from evolve.fixes.kinds import Kind
 from evolve.fixes.naming import cause_of
 from evolve.fixes.timeline import Timeline
+from evolve.fixes.writes import as_writes
 from evolve.generalize.survey import Frame
 from replay.moments import JudgedRun
 from skill_store.story.expressions import all_of, placeholder, rename, variables
@@ -27,7 +28,6 @@ from skill_store.story.language import (
     Step,
     StopIfFound,
     Story,
-    Write,
     uses,
     walk,
 )
@@ -83,8 +83,7 @@ def _branch(rule: FixRule, cause: str, goal: str | None, timeline: Timeline) -> 
     frame, grounds = rule.finding.history.frame, sorted(rule.finding.grounds, key=lambda ground: bool(ground.reads))
     # A log still shows a fault that has passed. A fix's own goal is read first, and must fail now.
     is_past = not rule.finding.looked_at.isdisjoint(rule.finding.history.index.logs)
-    writes = tuple(Write(each.call.tool, each.call.args) for each in rule.writes)
-    fix = Fix(writes, goal if is_past else None) if writes else None
+    fix = Fix(as_writes(rule.writes), goal if is_past else None) if rule.writes else None
     if not (frame.row and frame.rows):
         find = Find({"cause": cause}, fix=fix, needs_person=None if fix else PASSED_ON)
         return If(all_of(ground.text for ground in grounds), (find,))

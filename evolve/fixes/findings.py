@@ -111,7 +111,7 @@ class Search:
                 offered += history.evidence(
                     Wanted(words, wanted, wanted | self._normal | restored), (read, *read.needs)
                 )
-                offered += evidence.unlike_restored(history.index, read, restored)
+                offered += filter(history.is_general, evidence.unlike_restored(history.index, read, restored))
         shown = (each for each in offered if each.reads and history.count(each.holds & wanted) >= scoring.MIN_SHOWN)
         return self._plainest({each.text: each for each in shown}.values(), wanted)
 

@@ -14,7 +14,7 @@ from evolve.induce.layout import Mask, mask_of
 from evolve.induce.rules import particular_names
 from replay.moments import JudgedRun, Moment
 from skill_store.story.expressions import variables
-from skill_store.text.words import words
+from skill_store.text.words import TOKEN, words
 
 ByWrite = dict[Read, dict[Hashable, Mask]]
 
@@ -43,7 +43,8 @@ class History:
 
         self.of_tickets = list(evidence.of_tickets(self.of_run))
         self.in_order = list(evidence.dates_in_order(self.index))
-        self._own = [*self.in_order, *evidence.settings(self.index), *evidence.rows_of_subject(self.index)]
+        settings = filter(self.is_general, evidence.settings(self.index))
+        self._own = [*self.in_order, *settings, *evidence.rows_of_subject(self.index)]
 
     def _date_readings(self) -> None:
         for bit, example in self.layout.examples.items():
@@ -81,6 +82,10 @@ class History:
             if words(each.about)[-1:] != ("ids",) and (each.kind != "threshold" or each.roughness < scoring.NO_ROOM):
                 yield replace(each, roughness=each.roughness + scoring.LOOSE) if self._is_loose(each) else each
         yield from (each for each in self._own if each.reads <= allowed and wanted.served_by(each.holds, each.known))
+
+    def is_general(self, found: Evidence) -> bool:
+        """Whether it quotes no pseudonym, and no name of one particular thing. The index's own evidence never does."""
+        return not any(map(self.masker.has_name, TOKEN.findall(" ".join(found.text.split('"')[1::2]))))
 
     def _is_loose(self, found: Evidence) -> bool:
         """Whether it looks for a phrase anywhere in JSON, or asks that a whole text be exactly so."""

@@ -7,8 +7,8 @@ from itertools import chain
 from typing import NamedTuple
 
 from evolve.fixes import scoring
-from evolve.fixes.writes import filled, reads_behind
-from evolve.generalize.arguments import Template, find_templates
+from evolve.fixes.writes import as_writes, filled, reads_behind, write_templates
+from evolve.generalize.arguments import Template
 from evolve.generalize.survey import Example, Survey
 from evolve.induce.layout import members
 from evolve.induce.probes import Probe, find_probe
@@ -18,7 +18,7 @@ from evolve.split import WINDOW
 from replay.gate.fixes import Tried
 from replay.gate.verdict import Count
 from skill_store.story.expressions import all_of, expressions_in
-from skill_store.story.language import Fix, Write
+from skill_store.story.language import Fix
 
 
 class CauseFix(NamedTuple):
@@ -41,8 +41,7 @@ class _Learned:
 
     @property
     def fix(self) -> Fix:
-        writes = tuple(Write(each.call.tool, each.call.args) for each in self.writes)
-        return Fix(writes, all_of(reading.text for reading in self.probe.healthy))
+        return Fix(as_writes(self.writes), all_of(reading.text for reading in self.probe.healthy))
 
 
 def _blamed(rule: Rule, lesson: Lesson) -> Example | None:
@@ -116,7 +115,7 @@ def fixes_of_causes(
 ) -> dict[Rule, CauseFix]:
     """For each rule whose cause the probe can see, the fix that the most turns learned alike."""
     rules = [rule for rule in rules if not rule.all_clear]
-    if not rules or not (templates := find_templates(survey, lambda lesson: lesson.writes)):
+    if not rules or not (templates := write_templates(survey)):
         return {}
     whole = rules[0].index.whole or rules[0].index
     probes = {turn: probe for turn, lessons in teaching.items() if (probe := find_probe(whole, lessons))}

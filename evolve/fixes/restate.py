@@ -88,7 +88,7 @@ def restated(finding: Finding, occasions: Occasions) -> Finding:
         if count(other.holds & occasions.before) > count(first.holds & occasions.before) / 2:
             finding = replace(finding, grounds=(other, *finding.grounds[1:]))
             break
-    guard = next(_not_yet_made(finding, occasions), None)
+    guard = next(filter(finding.history.is_general, _not_yet_made(finding, occasions)), None)
     return finding.narrowed(guard) if guard and guard.text not in finding.conditions else finding
 
 

@@ -5,8 +5,8 @@ from contextlib import suppress
 from dataclasses import replace
 
 from evolve.fixes.searches import OwnRow, own_row
-from evolve.fixes.writes import filled, reads_behind
-from evolve.generalize.arguments import Template, find_templates
+from evolve.fixes.writes import filled, reads_behind, write_templates
+from evolve.generalize.arguments import Template
 from evolve.generalize.reads import generalize
 from evolve.generalize.subjects import find_subjects
 from evolve.generalize.survey import Example, Frame, Read, Survey
@@ -67,9 +67,7 @@ class Timeline:
         self._copies: dict[Read, Read] = {}
         self._add_reads(found)
 
-        self.writes = sorted(
-            find_templates(self.survey, lambda lesson: lesson.writes), key=lambda each: -len(each.uses)
-        )
+        self.writes = write_templates(self.survey)
         self.made = {template: set(self._ended_by(template)) for template in self.writes}
         self.forms: dict[Moment, Hashable] = {each: each.write.tool for _, each in self.moments.values() if each.write}
         """Of the write that ends each moment: its commonest template, or else its tool."""

@@ -91,7 +91,7 @@ def _listings(survey: Survey, read: Read) -> Iterator[Frame]:
             yield Frame(survey.fresh_name(label, survey.whole), label, rows, read)
 
 
-def _calls(fact: Sequence[Template]) -> tuple[Call, ...]:
+def calls_for_story(fact: Sequence[Template]) -> tuple[Call, ...]:
     """Each names a variable of the environment in place of a secret. One where no name can stand is left out."""
     calls = []
     for template in fact:
@@ -113,7 +113,7 @@ def generalize(symptom: Symptom, teaching: Collection[Lesson]) -> Survey:
         for fact in group_facts(find_templates(survey)):
             frame = fact[0].frame
             if (key := (frame, str(fact[0].call))) not in known:
-                if not (calls := _calls(fact)):
+                if not (calls := calls_for_story(fact)):
                     continue
                 visible = {read.name: read for read in (*survey.whole.reads, *frame.reads)}
                 fed_by = [

@@ -86,13 +86,12 @@ def _claims(skill: Skill, last: Moment) -> bool | None:
 
 def try_on(run: JudgedRun, name: str, skills: Dispatcher) -> Trial:
     """Through the real dispatcher, with the catalog in place."""
-    key = run.case.actions.key
     held: dict[tuple[str, tuple[Hashable, ...]], dict[Moment, Finding]] = defaultdict(dict)
     for moment in run.moments:
         attempt = moment.recording.replay(skills).attempts.get(name)
         for finding in attempt.findings if attempt else ():
             if finding.writes or finding.branch.conclude.needs_person:
-                held[finding.branch.key, tuple(key(call.tool, call.args) for call in finding.writes)][moment] = finding
+                held[finding.branch.key, tuple(map(run.key_of, finding.writes))][moment] = finding
     branches: dict[str, bool] = {}
     for (branch, writes), moments in held.items():
         if (agrees := _fix_agrees(run, writes, moments) if writes else _hand_over_agrees(run, moments)) is not None:

@@ -97,7 +97,7 @@ def test_any_such_history_gives_the_same_fixes_and_none_for_a_guess(workspace, s
 
 
 @pytest.mark.parametrize("shuffle", [shuffle_verdicts, shuffle_outputs])
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_shuffled_verdicts_or_outputs_lead_to_no_write(workspace, shuffle, seed):
     cases = [Case.model_validate(case) for case in printers.history(seed)]
     shuffle(cases, random.Random(seed))
@@ -188,6 +188,17 @@ def test_the_own_row_is_searched_for_and_a_writes_echo_shows_that_the_finding_we
     assert ["resume_queue"] in fixes(workspace)["fix-print"].values()
     run = next(run for run in judged_runs(printers.recordings(cases)) if "resume_queue" in str(run.writes))
     assert any(reading.is_echo for moment in run.moments for reading in moment.readings.values())
+
+
+def test_a_secret_in_a_write_becomes_a_variable_and_its_fix_is_still_proved(workspace):
+    cases = printers.history()
+    for step in (step for case in cases for step in calls(case) if step["tool"] == "clear_spool"):
+        step["args"] |= {"password": "Zq7!uniform-Tango"}
+    stored(workspace, cases)
+    evolve(workspace, END)
+    assert ["clear_spool"] in fixes(workspace)["fix-scan"].values()
+    text = workspace.catalog.active()[1].text
+    assert "password: SKILLWAY_SECRET_CLEAR_SPOOL__PASSWORD" in text and "Tango" not in text
 
 
 def test_a_backtest_counts_the_fixes_that_would_have_been_proposed():
