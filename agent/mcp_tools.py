@@ -1,86 +1,23 @@
-"""Tools of MCP servers, over stdio or streamable HTTP, behind the blocking interface that the guard uses."""
+"""Tools of MCP servers, behind the blocking interface that the guard uses. A call that may write is sent once."""
 
-import json
+import logging
 import os
 import threading
-from collections.abc import AsyncIterator, Mapping
-from contextlib import AbstractContextManager, AsyncExitStack, ExitStack, asynccontextmanager, suppress
-from pathlib import Path
-from typing import IO, Any
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack, suppress
+from functools import partial
+from typing import Any
 
 import anyio
-import httpx2
 from anyio.from_thread import start_blocking_portal
-from mcp import Client, types
-from mcp.client.stdio import StdioServerParameters, stdio_client
-from mcp.client.streamable_http import streamable_http_client
-from pydantic import BaseModel, ValidationError
+from mcp import types
 
-from skill_store.errors import SkillwayError, explain
-from skill_store.text.files import read_text
+from agent.mcp_config import Server
+from agent.mcp_session import CONNECT_SECONDS, Session
 from skill_store.tools.calls import Call, CallFailed, Context, parsed
 
-CONNECT_SECONDS = 30
-MAX_PAGES = 100
-MAX_OUTPUT_BYTES = 32 * 2**20
-
-
-class Server(BaseModel):
-    command: str | None = None
-    args: list[str] = []
-    env: dict[str, str] = {}
-    cwd: str | None = None
-    url: str | None = None
-    headers: dict[str, str] = {}
-    disabled: bool = False
-
-
-def read_servers(path: Path) -> dict[str, Server]:
-    try:
-        listed = json.loads(read_text(path))["mcpServers"]
-        servers = {name: Server.model_validate(server) for name, server in listed.items()}
-    except json.JSONDecodeError as error:
-        raise SkillwayError(f"{path}:{error.lineno}: not JSON: {error.msg}") from error
-    except ValidationError as error:
-        raise SkillwayError(f"{path}: {explain(error)}") from error
-    except (KeyError, TypeError, AttributeError) as error:
-        raise SkillwayError(f'{path}:1: needs a map like {{"mcpServers": {{"name": {{"command": ...}}}}}}') from error
-    for name, server in servers.items():
-        if bool(server.command) == bool(server.url):
-            raise SkillwayError(f"{path}: the server {name!r} needs either `command` or `url`.")
-    return {name: server for name, server in servers.items() if not server.disabled}
-
-
-def _cause(error: BaseException) -> str:
-    while isinstance(error, BaseExceptionGroup):
-        error = error.exceptions[0]
-    return str(error) or type(error).__name__
-
-
-def _expanded(values: dict[str, str]) -> dict[str, str]:
-    return {name: os.path.expandvars(value) for name, value in values.items()}
-
-
-@asynccontextmanager
-async def _session(server: Server, log: IO[str]) -> AsyncIterator[tuple[Client, list[types.Tool]]]:
-    async with AsyncExitStack() as stack:
-        if server.url:
-            http = await stack.enter_async_context(httpx2.AsyncClient(headers=_expanded(server.headers), timeout=None))
-            transport = streamable_http_client(server.url, http_client=http, max_sse_event_size=MAX_OUTPUT_BYTES)
-        else:
-            parameters = StdioServerParameters(
-                command=str(server.command), args=server.args, env=_expanded(server.env), cwd=server.cwd
-            )
-            transport = stdio_client(parameters, log)  # type: ignore[arg-type]
-        client = await stack.enter_async_context(Client(transport, read_timeout_seconds=CONNECT_SECONDS))
-        tools: list[types.Tool] = []
-        cursor = None
-        for _ in range(MAX_PAGES):
-            page = await client.list_tools(cursor=cursor)
-            tools += page.tools
-            if (cursor := page.next_cursor) is None:
-                break
-        yield client, tools
+TRY_AGAIN_SECONDS = 30
+"""How often a server that could not be reached at the start is tried."""
 
 
 def output_of(result: types.CallToolResult) -> Any:
@@ -100,75 +37,113 @@ def _other(content: Any) -> str:
 
 
 class McpTools:
-    """A server that cannot be reached is noted in `problems`, and its tools are absent. One that dies is restarted."""
+    """A server that cannot be reached is noted in `problems`, and its tools are absent until it can be.
+
+    A session that is lost is replaced at the next call.
+    """
 
     def __init__(self, servers: Mapping[str, Server]) -> None:
+        logging.getLogger("mcp.client").setLevel(logging.CRITICAL)  # it logs addresses, which may hold tokens
         self._servers = servers
-        self._stack = ExitStack()
-        self._portal = self._stack.enter_context(start_blocking_portal())
-        self._log = self._stack.enter_context(Path(os.devnull).open("w"))  # noqa: SIM115  (a server may log secrets)
-        self._sessions: dict[str, tuple[AbstractContextManager[Any], Client]] = {}
+        self._sessions: dict[str, Session] = {}
+        self._listed: dict[str, list[types.Tool]] = {name: [] for name in servers}
         self._tools: dict[str, dict[str, Any]] = {}
         self._owners: dict[str, str] = {}
-        self._lock = threading.Lock()
         self.latest = threading.local()
         """Its `result` is what this thread's last call returned, as the server sent it."""
+        self.watchers: list[Callable[[], None]] = []
+        """Each is called, from another thread, when the tools have changed."""
         self.problems: list[str] = []
+        self._stack = ExitStack()
+        self._portal = self._stack.enter_context(start_blocking_portal())
+        self._tasks = self._stack.enter_context(
+            self._portal.wrap_async_context_manager(self._portal.call(anyio.create_task_group))
+        )
+        self._connecting = {name: self._portal.call(anyio.Lock) for name in servers}
         for name in servers:
             try:
-                self._client(name)
+                self._portal.call(self._session, name)
             except CallFailed as failure:
                 self.problems.append(str(failure))
+                self._stack.callback(self._portal.start_task_soon(self._keep_trying, name).cancel)
 
-    def _client(self, name: str) -> Client:
-        with self._lock:
-            if name not in self._sessions:
-                session = self._portal.wrap_async_context_manager(_session(self._servers[name], self._log))
-                try:
-                    client, tools = session.__enter__()
-                except Exception as error:
-                    raise CallFailed(f"the MCP server {name!r} cannot be reached: {_cause(error)}") from error
-                self._sessions[name] = session, client
-                for tool in tools:
-                    if self._owners.setdefault(tool.name, name) == name:
-                        self._tools[tool.name] = tool.model_dump(mode="json", by_alias=True, exclude_none=True)
-                    else:
-                        self.problems.append(
-                            f"{name!r} and {self._owners[tool.name]!r} both have {tool.name}; the latter's is used"
-                        )
-            return self._sessions[name][1]
+    async def _keep_trying(self, name: str) -> None:
+        while name not in self._sessions:
+            await anyio.sleep(TRY_AGAIN_SECONDS)
+            with suppress(CallFailed):
+                await self._session(name)
 
-    def _disconnect(self, name: str) -> None:
-        with self._lock, suppress(Exception):
-            self._sessions.pop(name)[0].__exit__(None, None, None)
+    async def _session(self, name: str) -> Session:
+        async with self._connecting[name]:
+            if old := self._sessions.get(name):
+                if not old.lost:
+                    return old
+                old.end()
+            session = Session(self._servers[name], partial(self._take_tools, name))
+            try:
+                with anyio.fail_after(CONNECT_SECONDS):
+                    await self._tasks.start(session.run)
+            except Exception as error:
+                cause = await anyio.to_thread.run_sync(session.explain, error)
+                raise CallFailed(f"the MCP server {name!r} cannot be reached: {cause}") from error
+            self._sessions[name] = session
+            return session
+
+    def _take_tools(self, name: str, listed: list[types.Tool]) -> None:
+        if listed == self._listed[name]:
+            return
+        self._listed[name] = listed
+        tools = {}
+        for server, its_tools in self._listed.items():
+            for tool in its_tools:
+                # A name stays with its first server, since the action catalog's entry was written for that one.
+                if (owner := self._owners.setdefault(tool.name, server)) == server:
+                    tools[tool.name] = tool.model_dump(mode="json", by_alias=True, exclude_none=True)
+                elif server == name:
+                    self.problems.append(f"{name!r} and {owner!r} both have {tool.name}; the latter's is used")
+        self._tools = tools
+        for watcher in self.watchers:
+            watcher()
 
     def describe(self) -> Mapping[str, dict[str, Any]]:
         return self._tools
 
     def call(self, call: Call, context: Context, seconds: float) -> Any:
-        client = self._client(owner := self._owners[call.tool])
-        meta: Any = {
+        meta = {
             "traceparent": f"00-{context.trace_id}-{os.urandom(8).hex()}-01",
             **{f"skillway/{name}": value for name, value in vars(context).items() if value},
         }
-
-        async def send() -> types.CallToolResult:
-            with anyio.fail_after(seconds):
-                return await client.call_tool(call.tool, call.args, read_timeout_seconds=seconds + 1, meta=meta)
-
         try:
-            self.latest.result = self._portal.call(send)
-            return output_of(self.latest.result)
-        except CallFailed:
-            raise
+            self.latest.result = self._portal.call(self._send, call, meta, seconds)
         except TimeoutError as error:
             raise CallFailed(f"no answer within {seconds:.3g} seconds") from error
-        except Exception as error:  # whatever the transport raises, the case must go on
-            if getattr(error, "code", types.CONNECTION_CLOSED) == types.CONNECTION_CLOSED:
-                self._disconnect(owner)
-            raise CallFailed(f"the MCP server {owner!r} failed: {_cause(error)}") from error
+        return output_of(self.latest.result)
+
+    async def _send(self, call: Call, meta: dict[str, Any], seconds: float) -> types.CallToolResult:
+        """An HTTP session is found lost only by using it. A read is then sent again, and a write checks first."""
+        name = self._owners[call.tool]
+        over_http = bool(self._servers[name].url)
+        session = await self._session(name)
+        if session.may_have_ended or (over_http and not call.reads):
+            with anyio.fail_after(seconds):
+                await session.check()
+            session = await self._session(name)
+        may_repeat = call.reads and over_http
+        while True:
+            try:
+                with anyio.fail_after(seconds):
+                    return await session.call(call.tool, call.args, seconds, meta)
+            except TimeoutError:
+                raise
+            except Exception as error:  # whatever the transport raises, the case must go on
+                if not (session.lost and may_repeat):
+                    cause = await anyio.to_thread.run_sync(session.explain, error)
+                    if session.lost and not call.reads:
+                        cause += ". The call may have taken effect, so it was not sent again"
+                    raise CallFailed(f"the MCP server {name!r} failed: {cause}") from error
+            session, may_repeat = await self._session(name), False
 
     def close(self) -> None:
-        for name in list(self._sessions):
-            self._disconnect(name)
+        while self._sessions:
+            self._portal.call(self._sessions.popitem()[1].end)
         self._stack.close()

@@ -1,5 +1,6 @@
 """All the tools that one agent is connected to."""
 
+import threading
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -34,21 +35,33 @@ class Connected:
         self.connection = connection
         self.problems: list[str] = []
         self.servers: McpTools | None = None
+        self._toolboxes: list[Toolbox] = []
         self._owners: dict[str, Toolbox] = {}
         self._tools: dict[str, dict[str, Any]] = {}
+        self._gathering = threading.Lock()
         for path in connection.python:
             self.add(Functions(load_functions(Path(path))))
         if connection.mcp:
-            from agent import mcp_tools
+            from agent import mcp_config, mcp_tools
 
-            self.servers = mcp_tools.McpTools(mcp_tools.read_servers(Path(connection.mcp)))
+            self.servers = mcp_tools.McpTools(mcp_config.read_servers(Path(connection.mcp)))
             self.problems = self.servers.problems
+            self.servers.watchers.append(self._gather)
             self.add(self.servers)
 
     def add(self, toolbox: Toolbox) -> None:
-        for name, tool in toolbox.describe().items():
-            if self._owners.setdefault(name, toolbox) is toolbox:
-                self._tools[name] = tool
+        self._toolboxes.append(toolbox)
+        self._gather()
+
+    def _gather(self) -> None:
+        """A name stays with the toolbox that had it first."""
+        with self._gathering:
+            self._tools = {
+                name: tool
+                for toolbox in self._toolboxes
+                for name, tool in toolbox.describe().items()
+                if self._owners.setdefault(name, toolbox) is toolbox
+            }
 
     def describe(self) -> Mapping[str, dict[str, Any]]:
         return self._tools

@@ -50,7 +50,7 @@ def _tools(workspace: Workspace, connection: Connection) -> Iterator[Finding]:
     tools = Connected(connection)
     tools.close()
     live, catalog = tools.describe(), workspace.actions.by_tool
-    yield from (("problem", problem) for problem in tools.problems)
+    yield from (("problem", workspace.redactor().redact(problem)) for problem in tools.problems)
     if not live:
         yield "note", "No tools are connected, so nothing can be answered live. Set tools.mcp, or pass --mcp."
         return

@@ -1,5 +1,6 @@
 """The catalog as an MCP server, which can also stand in front of the team's own."""
 
+import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from functools import partial, wraps
@@ -10,8 +11,12 @@ import anyio
 from mcp import types
 from mcp.extensions.skills.catalog import SkillCatalog, SkillDefinition
 from mcp.extensions.skills.server import Skills
-from mcp.server import MCPServer
+from mcp.server import MCPServer, NotificationOptions
 from mcp.server.mcpserver.exceptions import ToolError
+from mcp.server.stdio import stdio_server
+from mcp.server.subscriptions import InMemorySubscriptionBus
+from mcp.shared.subscriptions import ToolsListChanged
+from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 from pydantic import ValidationError
 
 from agent.agent import Agent
@@ -74,22 +79,65 @@ def _defined(text: str) -> SkillDefinition:
 
 class Server(MCPServer[Any]):
     def __init__(
-        self, agent: Agent, front: Front, passed_on: dict[str, dict[str, Any]], authoring: Authoring | None
+        self, agent: Agent, front: Front, in_front: bool, trust_hints: bool, authoring: Authoring | None
     ) -> None:
-        extensions = [Skills(get_catalog=self._skills)]
+        self._changes = InMemorySubscriptionBus()
         super().__init__(
-            "skillway", version=version("skillway"), instructions=INSTRUCTIONS, log_level="ERROR", extensions=extensions
+            "skillway",
+            version=version("skillway"),
+            instructions=INSTRUCTIONS,
+            log_level="ERROR",
+            extensions=[Skills(get_catalog=self._skills)],
+            subscriptions=self._changes,
         )
+        self._theirs, self._trust_hints = agent.tools.servers if in_front else None, trust_hints
+        self._older_host: Any = None
+        """The session of a host whose protocol has no subscriptions."""
         self._agent, self._catalog, self._front = agent, agent.workspace.catalog, front
         own_tools = (self.diagnose, self.read_repair, self.search_skills, self.read_skill, self.record_conclusion)
         own: Sequence[Callable[..., Any]] = (*own_tools, *(authoring.tools if authoring else ()))
         self._guide = [GUIDE.read_text(encoding="utf-8")] if authoring else []
-        self._passed_on = {
-            name: tool for name, tool in passed_on.items() if name not in {function.__name__ for function in own}
-        }
+        self._own = {tool.__name__ for tool in own}
+        self._passed_on: dict[str, dict[str, Any]] = {}
         for tool in own:
             reads = tool.__name__.startswith(("search_", "read_", "list_", "draft_"))
             self.add_tool(_reporting(tool), annotations=types.ToolAnnotations(read_only_hint=reads))
+
+    def _take_their_tools(self) -> None:
+        """A tool is in the action catalog before the host hears of it."""
+        tools = self._theirs.describe() if self._theirs else {}
+        unconfirmed = {} if self._trust_hints else {"effect": "unknown"}
+        if actions := [Action.from_mcp(tool).model_copy(update=unconfirmed) for tool in tools.values()]:
+            register(self._agent.workspace.actions_file, actions, replace=False)
+        self._passed_on = {name: tool for name, tool in tools.items() if name not in self._own}
+
+    async def _tell_of_changes(self) -> None:
+        self._take_their_tools()
+        await self._changes.publish(ToolsListChanged())
+        if self._older_host:
+            await self._older_host.send_tool_list_changed()
+
+    async def _handle_list_tools(self, ctx: Any, params: Any) -> types.ListToolsResult:
+        if ctx.protocol_version not in MODERN_PROTOCOL_VERSIONS:
+            self._older_host = ctx.session
+        return await super()._handle_list_tools(ctx, params)
+
+    async def run_stdio_async(self) -> None:
+        """As the SDK's, which cannot declare to an older host that its tools change."""
+        loop, server = asyncio.get_running_loop(), self._lowlevel_server
+
+        def watch() -> None:
+            asyncio.run_coroutine_threadsafe(self._tell_of_changes(), loop)
+
+        watchers = self._theirs.watchers if self._theirs else []
+        watchers.append(watch)
+        try:
+            self._take_their_tools()
+            options = server.create_initialization_options(NotificationOptions(tools_changed=bool(self._theirs)))
+            async with stdio_server() as (read, write):
+                await server.run(read, write, options)
+        finally:
+            watchers.remove(watch)
 
     async def _skills(self, _: Any) -> SkillCatalog:
         texts = [*self._guide, *(skill.text for skill in published(self._agent.workspace))]
@@ -167,16 +215,8 @@ def serve_mcp(
     with Agent(with_defaults(workspace), connection) as agent:
         for problem in agent.tools.problems:
             warn(f"warning: {workspace.redactor().redact(problem)}")
-        passed_on = dict(agent.tools.servers.describe()) if in_front and agent.tools.servers else {}
-        actions = [Action.from_mcp(tool) for tool in passed_on.values()]
-        if actions:
-            register(
-                workspace.actions_file,
-                [action if trust_hints else action.model_copy(update={"effect": "unknown"}) for action in actions],
-                replace=False,
-            )
         front = Front(agent, user, role)
         try:
-            Server(agent, front, passed_on, Authoring(agent.workspace, user) if authoring else None).run()
+            Server(agent, front, in_front, trust_hints, Authoring(agent.workspace, user) if authoring else None).run()
         finally:
             front.finish()

@@ -18,6 +18,8 @@ class Call:
     """The thought, or the Story's step, that it comes from."""
     may_fail: bool = field(default=False, compare=False)
     """Whether its failure is no fault of the run: a Story goes on without a lazy read, and a guess may be wrong."""
+    reads: bool = field(default=False, compare=False)
+    """Whether the guard found that it only reads, so that sending it twice does no harm."""
 
     def __str__(self) -> str:
         args = ", ".join(f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in self.args.items())

@@ -3,14 +3,11 @@
 import json
 import time
 from contextlib import suppress
-from functools import lru_cache
-from typing import Any
-
-from pydantic_core import to_json
 
 from skill_store.settings import Limits
 from skill_store.tools.actions import Action, Actions, properties
 from skill_store.tools.calls import Args, Call, CallFailed, Context, Toolbox
+from skill_store.tools.schemas import misfit, takes_null
 
 
 class Refused(CallFailed):
@@ -25,17 +22,6 @@ class LimitReached(Exception):
     """The run must stop, and a person must be told."""
 
 
-@lru_cache(1024)
-def _validator(schema: bytes) -> Any:
-    from jsonschema import Draft202012Validator, validators
-    from referencing import Registry
-
-    rules = json.loads(schema)
-    if "properties" in rules:  # a tool would ignore an argument that it has dropped, and answer another question
-        rules.setdefault("additionalProperties", False)
-    return validators.validator_for(rules, Draft202012Validator)(rules, registry=Registry())  # fetches no $ref
-
-
 class Guard:
     """For one run."""
 
@@ -43,6 +29,8 @@ class Guard:
         self.actions, self.toolbox, self.limits, self.context = actions, toolbox, limits, context
         self.granted: dict[str, Action] = {}
         """Tools outside the catalog that a person allowed for this case."""
+        self.relays = False
+        """Whether the calls are another agent's. Then all that a tool's schema allows is passed on."""
         self.restart()
 
     def restart(self) -> None:
@@ -61,8 +49,13 @@ class Guard:
 
     def typed(self, call: Call) -> Args:
         """Inputs arrive as text and ids as numbers; each becomes what the schema asks for, where that loses nothing."""
-        inputs = properties(self.toolbox.describe().get(call.tool, {}).get("inputSchema") or {})
-        typed = {name: value for name, value in call.args.items() if value is not None}
+        schema = self.toolbox.describe().get(call.tool, {}).get("inputSchema") or {}
+        inputs = properties(schema)
+        typed = {
+            name: value
+            for name, value in call.args.items()
+            if value is not None or (self.relays and takes_null(schema, name))
+        }
         for name, value in typed.items():
             wanted = inputs.get(name, {}).get("type")
             if wanted == "string" and type(value) is int:
@@ -84,12 +77,14 @@ class Guard:
         args = self.typed(call)
         for schema in schemas[: 1 + (schemas[0] != schemas[1])]:
             try:
-                error = next(_validator(to_json(schema)).iter_errors(args), None)
+                # A tool would ignore an argument that it has dropped, and answer another question than a skill's.
+                error = misfit(schema, args, only_listed=not self.relays)
             except Exception as broken:  # jsonschema has no one error for a schema that it cannot use
                 raise Refused(f"the schema of {call.tool} cannot be checked: {broken}") from broken
             if error:
-                raise Refused(f"the arguments do not fit the schema of {call.tool}: {error.message[:200]}")
-        return Call(call.tool, action.as_read(args) or args, call.why)
+                raise Refused(f"the arguments do not fit the schema of {call.tool}: {error[:200]}")
+        as_read = action.as_read(args)
+        return Call(call.tool, as_read or args, call.why, reads=as_read is not None)
 
     def needs_approval(self, call: Call) -> bool:
         return not (action := self.action(call.tool)) or action.as_read(call.args) is None

@@ -67,7 +67,8 @@ def add(
     connected.close()
     if connected.problems or not connected.describe():
         raise SkillwayError(
-            "; ".join(connected.problems) or "No tools are connected. Give --mcp FILE or --python FILE."
+            workspace.redactor().redact("; ".join(connected.problems))
+            or "No tools are connected. Give --mcp FILE or --python FILE."
         )
     for name in set(read or ()) - connected.describe().keys():
         raise SkillwayError(f"No connected tool is called {name!r}. {suggest(name, connected.describe())}")

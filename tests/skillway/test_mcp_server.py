@@ -2,10 +2,12 @@
 
 import json
 import os
+from contextlib import nullcontext
+from functools import partial
 
 import anyio
 import pytest
-from mcp import Client
+from mcp import Client, types
 from mcp.client.stdio import StdioServerParameters
 from mcp.extensions.skills.client import SkillsClientExtension
 
@@ -16,13 +18,15 @@ from skillway.sandbox.history import question
 from tests.support import END, ROOT, STATES, bytes_under, host_case, hosts, store
 from tests.warm import python
 
+CHANGING = ROOT / "tests/agent/changing_server.py"
 
-def hosting(session, *args):
+
+def hosting(session, *args, **options):
     async def main():
         server = StdioServerParameters(
             command=python(), args=["-m", "skillway", "mcp", *map(str, args)], env=dict(os.environ)
         )
-        async with Client(server, extensions=[SkillsClientExtension()]) as client:
+        async with Client(server, extensions=[SkillsClientExtension()], **options) as client:
 
             async def use(tool, **arguments):
                 return output_of(await client.call_tool(tool, arguments))
@@ -128,3 +132,43 @@ def test_shadow_runs_fire_on_a_hosts_cases(workspace, tmp_path, concluded):
     )
     assert "detail" in {step.tool for step in case.recorded}
     assert case.runs[-1].status == "finished"
+
+
+def test_a_hosts_valid_calls_pass_as_they_are_and_its_reads_overlap(cli, workspace, tmp_path):
+    async def session(client, use):
+        args = {"name": "Émile", "owner": None, "extra": 1}
+        assert await use("find", **args, limit=None) == args  # the schema has no null for `limit`
+        assert "does not match" in (await client.call_tool("find", {"name": "émile"})).content[0].text
+        async with anyio.create_task_group() as tasks:
+            for name in "ab":
+                tasks.start_soon(partial(use, "meet", name=name))
+        assert (await client.call_tool("assign", {})).is_error
+        cli("approvals", "approve", Approvals(workspace).listed()[0].id)
+        assert "awaits approval" in (await client.call_tool("assign", {"owner": None})).content[0].text
+        assert await use("assign") == "now me"
+        return (await use("record_conclusion", cause="none", question="Who?"))["case"]
+
+    theirs = front(tmp_path, CHANGING, "stdio", tmp_path / "log")
+    case = workspace.store.case(hosting(session, "--front", theirs, "--trust-hints"))
+    assert sorted(step.output for step in case.calls() if step.tool == "meet") == ["a", "b"]
+
+
+@pytest.mark.parametrize("mode", ["auto", "legacy"])
+def test_a_host_hears_when_the_tools_behind_change(workspace, tmp_path, mode):
+    heard = []
+
+    async def hear(message):
+        heard.append(message)
+
+    async def session(client, use):
+        assert client.server_capabilities.tools.list_changed
+        await client.list_tools()
+        async with client.listen(tools_list_changed=True) if mode == "auto" else nullcontext():
+            await use("grow")
+            with anyio.fail_after(20):
+                while not any(isinstance(message, types.ToolListChangedNotification) for message in heard):
+                    await anyio.sleep(0.01)
+        return {tool.name for tool in (await client.list_tools()).tools} & {"look", "grown"}, await use("grown")
+
+    theirs = front(tmp_path, CHANGING, "stdio", tmp_path / "log")
+    assert hosting(session, "--front", theirs, "--trust-hints", mode=mode, message_handler=hear) == ({"grown"}, "new")
