@@ -75,7 +75,8 @@ def langgraph(load: Workload, each: Recording, path: Path | None) -> Job:
 
         return tool, call
 
-    builder = StateGraph(dict).add_sequence([node(*call) for call in load.calls]).set_entry_point(load.calls[0][0])
+    state: Any = dict
+    builder = StateGraph(state).add_sequence([node(*call) for call in load.calls]).set_entry_point(load.calls[0][0])
     graph = builder.compile(SqliteSaver(sqlite3.connect(path, check_same_thread=False)) if path else None)
     options: Any = {"durability": "exit"} if path else {}
     given, threads = {load.calls[0][1]: load.first_argument(each.case)}, count()

@@ -4,38 +4,37 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from pydantic import Field
+
 from skill_store.cases.model import Case
+from skill_store.importers.wrappers import bare_result
 from skill_store.text.words import is_greeting
 from skill_store.tools.calls import parsed
-
-_TEXT_PARTS = ("text", "input_text", "output_text")
 
 
 @dataclass(frozen=True)
 class Event:
-    kind: Literal["user", "assistant", "thought", "call", "result", "error"]
+    kind: Literal["user", "assistant", "thought", "call", "result", "error", "unread"]
     value: Any
-    """The text, a call's arguments, or its output."""
+    """The text, a call's arguments, or its output. For `unread`, what looked like a call and could not be read."""
     call_id: str | None = None
     tool: str | None = None
     time: Any = None
+
+    @property
+    def is_outcome(self) -> bool:
+        return self.kind in ("result", "error")
+
+    @property
+    def is_about_a_call(self) -> bool:
+        return self.kind not in ("user", "assistant", "thought")
 
 
 class Transcript(Case):
     """A case of one run, read from a record of a conversation. The next export may hold more of it."""
 
-
-def text_in(content: Any) -> str:
-    """The text of a message's content: a string, or a list of typed parts."""
-    if isinstance(content, list):
-        return "\n".join(filter(None, map(text_in, content)))
-    if isinstance(content, dict):
-        return (
-            text_in(content.get("text") or content.get("content"))
-            if content.get("type", "text") in (*_TEXT_PARTS, "summary_text")
-            else ""
-        )
-    return content if isinstance(content, str) else ""
+    unread: list[str] = Field(default_factory=list, exclude=True)
+    """What looked like calls and could not be read. It is told to whoever imports, and is not stored."""
 
 
 def arguments(value: Any) -> dict[str, Any]:
@@ -44,26 +43,42 @@ def arguments(value: Any) -> dict[str, Any]:
 
 
 def outcome(value: Any, call_id: str | None = None, tool: str | None = None, failed: bool = False) -> Event:
-    """A tool's result, without the wrapping of text parts or of an MCP result."""
-    value = parsed(value)
-    if (
-        isinstance(value, dict)
-        and isinstance(value.get("content"), list)
-        and value.keys() <= {"content", "isError", "is_error", "structuredContent", "_meta"}
-    ):
-        failed, value = failed or bool(value.get("isError") or value.get("is_error")), value["content"]
-    if (
-        isinstance(value, list)
-        and value
-        and all(isinstance(part, dict) and part.get("type") in _TEXT_PARTS for part in value)
-    ):
-        value = parsed(text_in(value))
-    return Event("error", value or "it failed", call_id, tool) if failed else Event("result", value, call_id, tool)
+    """A tool's result, without its wrapping."""
+    value, says_failed = bare_result(value)
+    if failed or says_failed:
+        return Event("error", value or "it failed", call_id, tool)
+    return Event("result", value, call_id, tool)
 
 
-def _steps(events: Iterable[Event]) -> tuple[list[dict[str, Any]], str | None]:
+def _answered(result: Event, calls: list[Event], unanswered: list[int]) -> int | None:
+    """Which call a result is for: by id where both have one, which some logs reuse; or else that tool's oldest."""
+    for place in unanswered if result.call_id else ():
+        if calls[place].call_id == result.call_id:
+            return place
+    for place in unanswered:
+        if not (result.call_id and calls[place].call_id) and result.tool in (None, calls[place].tool):
+            return place
+    return None
+
+
+def paired(events: Iterable[Event]) -> list[tuple[Event, Event | None]]:
+    """Each call, with its result."""
+    calls: list[Event] = []
+    results: dict[int, Event] = {}
+    unanswered: list[int] = []
+    for event in events:
+        if event.kind == "call":
+            unanswered.append(len(calls))
+            calls.append(event)
+        elif event.is_outcome and (place := _answered(event, calls, unanswered)) is not None:
+            results[place] = event
+            unanswered.remove(place)
+    return [(call, results.get(place)) for place, call in enumerate(calls)]
+
+
+def _steps(events: list[Event]) -> tuple[list[dict[str, Any]], str | None]:
     steps: list[dict[str, Any]] = []
-    unanswered: list[tuple[Event, dict[str, Any]]] = []
+    results = (result for _, result in paired(events))
     said: list[str] = []
     answer = None
     for event in events:
@@ -74,33 +89,24 @@ def _steps(events: Iterable[Event]) -> tuple[list[dict[str, Any]], str | None]:
             said.append(event.value)
             answer = event.value if event.kind == "assistant" else answer
         elif event.kind == "call":
-            steps.append(
-                {
-                    "tool": event.tool,
-                    "args": arguments(event.value),
-                    "thought": "\n".join(said) or None,
-                    "time": event.time,
-                }
-            )
-            unanswered.append((event, steps[-1]))
+            thought = "\n".join(said) or None
+            steps.append({"tool": event.tool, "args": arguments(event.value), "thought": thought, "time": event.time})
+            if result := next(results):
+                steps[-1]["output" if result.kind == "result" else "error"] = result.value
             said, answer = [], None
-        else:
-            # By id where both have one, which some logs reuse; or else the oldest call of that tool.
-            by_id = [pair for pair in unanswered if event.call_id and pair[0].call_id == event.call_id]
-            by_tool = [
-                pair
-                for pair in unanswered
-                if not (event.call_id and pair[0].call_id) and event.tool in (None, pair[0].tool)
-            ]
-            for pair in (by_id or by_tool)[:1]:
-                pair[1]["output" if event.kind == "result" else "error"] = event.value
-                unanswered = [other for other in unanswered if other is not pair]
     return steps, answer
+
+
+def _unread(events: list[Event], steps: list[dict[str, Any]]) -> list[str]:
+    """A result that answers no call shows a call that was missed, in whatever shape it was written."""
+    unread = [event.value for event in events if event.kind == "unread"]
+    spare = sum(event.is_outcome for event in events) - sum("output" in step or "error" in step for step in steps)
+    return unread + ["a result whose call was not found"] * (spare - len(unread))
 
 
 def case_of(
     case_id: str,
-    events: Iterable[Event],
+    events: list[Event],
     time: Any = None,
     attributes: dict[str, Any] | None = None,
     run: str | None = None,
@@ -121,6 +127,7 @@ def case_of(
             "question": asked["user"] if asked else "",
             "time": time or next((step["time"] for step in steps if step["time"]), None),
             "attributes": attributes or None,
+            "unread": _unread(events, steps),
             "runs": [
                 {
                     "id": run,

@@ -1,9 +1,11 @@
 """Langfuse exports. Their observations are spans under other names."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
+from skill_store.importers.conventions import is_tool
 from skill_store.importers.events import scalars
 from skill_store.importers.otlp import Span, seconds
 from skill_store.importers.scores import Judge, Score
@@ -11,6 +13,10 @@ from skill_store.text.surrogates import read_json
 from skill_store.text.times import parse_time
 
 _JUDGES: dict[str, Judge] = {"ANNOTATION": "person", "EVAL": "model"}
+_KEPT = re.compile(
+    r"gen_ai\.tool\.|gcp\.vertex\.agent\.tool_|tool\.(name|parameters)|mcp\.method|smolagents\.max|llm\.\w+_messages"
+)
+"""Of the attributes of the span that an observation was made from, those that say more than its own fields."""
 
 
 def _decoded(value: Any) -> Any:
@@ -29,13 +35,35 @@ def is_observation(record: dict[str, Any]) -> bool:
     )
 
 
+def is_trace_row(record: dict[str, Any]) -> bool:
+    """A trace without its observations, which the blob export writes to other files."""
+    return (
+        {"id", "timestamp"} <= record.keys()
+        and bool(record.keys() & {"project_id", "projectId"})
+        and (bool(record.keys() & {"bookmarked", "tags"}))
+    )
+
+
+def is_score_row(record: dict[str, Any]) -> bool:
+    return {"name", "source"} <= record.keys() and bool(record.keys() & {"data_type", "dataType"})
+
+
+def _original(record: dict[str, Any]) -> dict[str, Any]:
+    metadata = _decoded(record.get("metadata"))
+    attributes = _decoded(metadata.get("attributes")) if isinstance(metadata, dict) else None
+    return attributes if isinstance(attributes, dict) else {}
+
+
 def read_observation(record: dict[str, Any], trace_id: str | None = None) -> Span:
     given, returned = _decoded(record.get("input")), _decoded(record.get("output"))
-    attributes: dict[str, Any] = {"openinference.span.kind": record.get("type", "SPAN")}
+    original, kind = _original(record), record.get("type", "SPAN")
+    attributes: dict[str, Any] = {name: held for name, held in original.items() if _KEPT.match(name)}
+    attributes["openinference.span.kind"] = original.get("openinference.span.kind", kind) if kind == "SPAN" else kind
+    attributes |= scalars({"sessionId": record.get("session_id"), "userId": record.get("user_id")})
     if record.get("type") == "GENERATION":
         attributes |= {
-            "gen_ai.input.messages": given.get("messages", given) if isinstance(given, dict) else given,
-            "gen_ai.output.messages": returned,
+            "gen_ai.input.messages": None if "llm.input_messages.0.message.role" in original else given,
+            "gen_ai.output.messages": None if "llm.output_messages.0.message.role" in original else returned,
         }
     else:
         if (
@@ -49,12 +77,14 @@ def read_observation(record: dict[str, Any], trace_id: str | None = None) -> Spa
     return Span(
         str(trace_id or record.get("traceId") or record["trace_id"]),
         str(record["id"]),
-        str(record.get("parentObservationId") or ""),
+        str(record.get("parentObservationId") or record.get("parent_observation_id") or ""),
         str(record.get("name") or ""),
         seconds(record.get("startTime") or record.get("start_time") or record.get("timestamp")),
         seconds(record.get("endTime") or record.get("end_time")),
         {name: held for name, held in attributes.items() if held is not None},
-        error=(record.get("statusMessage") or "it failed") if record.get("level") == "ERROR" else None,
+        error=(record.get("statusMessage") or record.get("status_message") or "it failed")
+        if record.get("level") == "ERROR"
+        else None,
     )
 
 
@@ -65,7 +95,9 @@ def read_trace(record: dict[str, Any]) -> Iterator[Span]:
         scalars(_decoded(trace.get("metadata"))) | scalars({name: trace.get(name) for name in ("sessionId", "userId")})
     )
     yield root
-    yield from (read_observation(each, trace["id"]) for each in record["observations"] if isinstance(each, dict))
+    yield from (
+        read_observation(each, trace["id"]) for each in record.get("observations", ()) if isinstance(each, dict)
+    )
 
 
 def read_scores(record: dict[str, Any]) -> Iterator[Score]:
@@ -74,12 +106,24 @@ def read_scores(record: dict[str, Any]) -> Iterator[Score]:
     observations = [each for each in record["observations"] if isinstance(each, dict)]
     outermost = [each for each in observations if not each.get("parentObservationId")]
     whole = {trace["id"], *(each["id"] for each in outermost if len(outermost) == 1 and each.get("type") != "TOOL")}
-    for score in (*(trace.get("scores") or ()), *(record.get("scores") or ())):
+    return _scores([*(trace.get("scores") or ()), *(record.get("scores") or ())], trace["id"], whole)
+
+
+def read_score_rows(rows: list[dict[str, Any]], trace_id: str, spans: list[Span]) -> Iterator[Score]:
+    """The same, where the scores came apart from their trace."""
+    outermost = [span for span in spans if not span.parent and span.id != trace_id]
+    return _scores(
+        rows, trace_id, {trace_id, *(span.id for span in outermost if len(outermost) == 1 and not is_tool(span))}
+    )
+
+
+def _scores(scores: list[Any], trace_id: str, whole: set[str]) -> Iterator[Score]:
+    for score in scores:
         if not isinstance(score, dict):  # a listing has only their ids
             continue
         fields = {name.replace("_", "").lower(): held for name, held in score.items() if held not in (None, "")}
         subjects = (fields.get(name) for name in ("observationid", "traceid", "sessionid", "datasetrunid"))
-        if (fields.get("subject", {}).get("id") or next(filter(None, subjects), trace["id"])) in whole:
+        if (fields.get("subject", {}).get("id") or next(filter(None, subjects), trace_id)) in whole:
             time = fields.get("timestamp") or fields.get("createdat")
             judge = _JUDGES.get(str(fields.get("source")).upper(), "import")
             yield Score(score["name"], _value(fields), judge, fields.get("authoruserid"), time and parse_time(time))

@@ -77,3 +77,12 @@ def parsed(output: Any) -> Any:
         except ValueError:
             pass
     return output
+
+
+def mcp_output(text: str, structured: Any) -> Any:
+    """What a Story sees of an MCP result, whether that is live or in a trace."""
+    if structured is None:
+        return parsed(text)
+    # Servers wrap a result that is not an object, and give the bare one as text.
+    wrapped = isinstance(structured, dict) and list(structured) == ["result"] and text and parsed(text) != structured
+    return parsed(structured["result"] if wrapped or structured in ({"result": ""}, {"result": []}) else structured)

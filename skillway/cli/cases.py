@@ -55,7 +55,7 @@ def import_(
         (warn if as_json else say)(funnel_text(workspace))
     if as_json:
         counts = {name: getattr(done, name) for name in ("cases", "calls", "new", "replayable", "judged")}
-        say_json(counts | {"refused": len(done.problems)})
+        say_json(counts | {"refused": len(done.problems), "unread_calls": reader.unread.total()})
     if done.problems:
         warn(f"{len(done.problems):,} records were refused. Mend them and import again: nothing is stored twice.")
         raise typer.Exit(1)

@@ -1,38 +1,24 @@
 """The endpoints for programs. Each answers only once what it was given is durable."""
 
-import os
-import zlib
 from codecs import BOM_UTF8
 from collections.abc import Callable
-from datetime import timedelta
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Body, Depends, HTTPException, Request, Response
 from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
 from pydantic import BaseModel, Field
-from starlette.concurrency import run_in_threadpool
 
 from agent.agent import decide
 from skill_store.cases.labels import add_verdict
 from skill_store.cases.model import Case, Verdict
 from skill_store.importers.admission import beyond_an_agent
 from skill_store.importers.importing import store_cases
-from skill_store.importers.otlp import Span, spans_in
-from skill_store.importers.receiver import receive_spans
 from skill_store.live.approvals import Approval, Approvals
 from skill_store.live.result import Result
-from skill_store.live.trace import Trace
 from skill_store.text.surrogates import read_json
-from skill_store.text.times import now
-from skill_store.tools.calls import Context
 from skillway.metrics import Metrics
-from skillway.site.access import MAX_BODY
 from skillway.site.tenants import This, Visit
-
-PROTOBUF = "application/x-protobuf"
-STILL_LIVE = timedelta(minutes=15)
-"""An older trace is history: what the tools say now is no longer about it."""
 
 
 class _Request(Request):
@@ -171,54 +157,6 @@ def decide_call(this: This, approval: str, decision: Decision) -> Result:
     """Decide a call, and go on with its case."""
     _reviewer(this, "An approval")
     return decide(this.workspace, approval, decision.decision == "approve", this.visitor.name, decision.reason)
-
-
-def _decoded(body: bytes, kind: str, encoding: str) -> list[Span]:
-    from google.protobuf.json_format import MessageToDict
-    from google.protobuf.message import DecodeError
-    from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
-
-    try:
-        if encoding in ("gzip", "deflate"):
-            body = (inflater := zlib.decompressobj(zlib.MAX_WBITS | 32)).decompress(body, MAX_BODY)
-            if not inflater.eof:
-                raise HTTPException(
-                    413 if inflater.unconsumed_tail else 400,
-                    f"The body is cut short, or unpacks to over {MAX_BODY // 2**20} MB.",
-                )
-        return list(
-            spans_in(MessageToDict(ExportTraceServiceRequest.FromString(body)) if kind == PROTOBUF else read_json(body))
-        )
-    except (zlib.error, DecodeError, ValueError, KeyError, TypeError, AttributeError) as error:
-        raise HTTPException(400, f"Not an OTLP trace export: {error}") from error
-
-
-def _receive(this: Visit, body: bytes, kind: str, encoding: str) -> None:
-    workspace, spans = this.workspace, _decoded(body, kind, encoding)
-    try:
-        whole = receive_spans(workspace, spans)
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
-        raise HTTPException(400, f"A span is not as its convention has it: {type(error).__name__}") from error
-    for case, redactor in whole if workspace.settings.tools.mcp or workspace.settings.tools.python else ():
-        is_live = case.time and now() - case.time < STILL_LIVE
-        if is_live and workspace.catalog.waiting() and not workspace.store.is_settled(case.id):
-            trace, context = (
-                Trace(workspace, case, redactor),
-                Context(workspace.tenant, this.visitor.name, os.urandom(16).hex()),
-            )
-            this.tenant.shadow(trace, context)
-
-
-@router.post("/v1/traces", openapi_extra={"requestBody": {"content": {PROTOBUF: {}, "application/json": {}}}})
-async def otlp(this: This, request: Request) -> Response:
-    """OTLP over HTTP, as protobuf or JSON, gzipped or not."""
-    kind = request.headers.get("content-type", "").partition(";")[0].strip().lower()
-    if kind not in (PROTOBUF, "application/json"):
-        raise HTTPException(415, f"Send {PROTOBUF} or application/json.")
-    await run_in_threadpool(
-        _receive, this, await request.body(), kind, request.headers.get("content-encoding", "").lower()
-    )
-    return Response(b"" if kind == PROTOBUF else b"{}", media_type=kind)
 
 
 @router.get("/metrics")

@@ -18,7 +18,7 @@ from skill_store.storage.spans import RawSpans
 from skill_store.storage.state import StateError
 from skill_store.workspace import Workspace, current_user
 from skillway.metrics import Metrics
-from skillway.site import api, decisions, pages, skills
+from skillway.site import api, decisions, otlp, pages, skills
 from skillway.site.access import AGENT_PATHS, Door
 from skillway.site.forms import Latest
 from skillway.site.render import HERE
@@ -60,7 +60,7 @@ def make_app(workspace: Workspace, token: str, hosts: Sequence[str] = LOOPBACK) 
     # FastAPI's own documentation pages load scripts from the internet, so only the description is served.
     app = FastAPI(title="Skillway", version=version("skillway"), docs_url=None, redoc_url=None, lifespan=lifespan)
     app.state.tenants, app.state.forms = tenants, defaultdict(Latest)
-    for router in (pages.router, skills.pages, skills.forms, decisions.router, api.router):
+    for router in (pages.router, skills.pages, skills.forms, decisions.router, api.router, otlp.router):
         app.include_router(router)
     app.mount("/static", StaticFiles(directory=HERE / "static"))
     for kind in (SkillwayError, OSError, StateError):

@@ -152,6 +152,8 @@ def test_spans_late_repeated_and_out_of_order_make_one_whole_run(cli, workspace,
     )
     assert cli("replay", case.id, "--json").json["runs"] == {"trace": "complete"}
     assert b"Zq81kPw02mXv7" not in bytes_under(workspace.home)
+    reply = export(client, tool_span("4", start, "", {}, "") | {"name": ""}, first)
+    assert (reply.status_code, reply.json()["partialSuccess"]["rejectedSpans"]) == (200, "1")
 
 
 @pytest.mark.parametrize(
