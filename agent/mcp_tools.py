@@ -14,7 +14,7 @@ from mcp import types
 
 from agent.mcp_config import Server
 from agent.mcp_session import CONNECT_SECONDS, Session
-from skill_store.tools.calls import Call, CallFailed, Context, parsed
+from skill_store.tools.calls import Call, CallFailed, Context, mcp_output
 
 TRY_AGAIN_SECONDS = 30
 """How often a server that could not be reached at the start is tried."""
@@ -25,11 +25,7 @@ def output_of(result: types.CallToolResult) -> Any:
     text = "\n".join(block.text if isinstance(block, types.TextContent) else _other(block) for block in result.content)
     if result.is_error:
         raise CallFailed(text or "the tool reported an error")
-    if (structured := result.structured_content) is None:
-        return parsed(text)
-    # Servers wrap a result that is not an object, and give the bare one as text.
-    wrapped = isinstance(structured, dict) and list(structured) == ["result"] and text and parsed(text) != structured
-    return parsed(structured["result"] if wrapped or structured in ({"result": ""}, {"result": []}) else structured)
+    return mcp_output(text, result.structured_content)
 
 
 def _other(content: Any) -> str:
