@@ -63,8 +63,6 @@ class Atv:
         withheld: Callable[[Call], bool] = lambda _: False,
     ) -> Result | None:
         """One round. It gives a result if the model concludes or hands over. A `withheld` call is not made."""
-        from agent.signatures import Think
-
         trace, guard = live.trace, live.guard
         earlier = [step.model_extra for step in trace.run.steps if step.model_extra and "round" in step.model_extra]
         if not any("assumptions" in notes for notes in earlier):
@@ -74,6 +72,7 @@ class Atv:
                 " You had little confidence in the last round: change your approach, and test another hypothesis."
             )
         conclusions = [run.conclusion for run in trace.case.runs if run.conclusion]
+        actions = guard.permitted()
         inputs = {
             "case": as_json(
                 {
@@ -82,7 +81,7 @@ class Atv:
                     "concluded_earlier": conclusions,
                 }
             ),
-            "tools": tools_text(guard.permitted()),
+            "tools": tools_text(actions),
             "known_causes": "\n".join(map(as_json, causes.values())) or "(none yet)",
             "steps": steps_text(live.steps),
             "guidance": guidance.strip() or "Go on. If the latest step is the user's, answer it.",
@@ -90,13 +89,15 @@ class Atv:
         guard.check_tokens(sum(map(len, inputs.values())) // CHARACTERS_PER_TOKEN)
         notes: dict[str, Any] = {"round": len(earlier) + 1}
         try:
-            reply, spent = self._model.predict(Think, guard.seconds_left(), **inputs)
+            reply, spent = self._model.think(actions, guard.seconds_left(), **inputs)
         except ModelFailed as failure:
             guard.tokens += failure.spent.tokens
             self._wasted(live, str(failure), notes | asdict(failure.spent))
             return None
         guard.tokens += spent.tokens
-        notes |= {**asdict(spent), "confidence": reply.confidence if 0 <= reply.confidence <= 1 else 0.0}
+        notes |= asdict(spent)
+        if reply.confidence is not None:
+            notes["confidence"] = reply.confidence if 0 <= reply.confidence <= 1 else 0.0
         if not any("assumptions" in noted for noted in earlier):
             notes |= {"assumptions": reply.assumptions, "missing": reply.missing}
         try:
@@ -136,7 +137,7 @@ class Atv:
         sources = [n for n in dict.fromkeys(reply.rests_on) if 0 < n <= len(steps) and _is_evidence(steps[n - 1])]
         if not sources:
             raise Unusable("a conclusion must rest on steps that returned an output, and a search that failed is none")
-        if notes["confidence"] < self._model.settings.min_confidence:
+        if notes.get("confidence", -1) < self._model.settings.min_confidence:
             raise Unusable(f"a conclusion needs a confidence of {self._model.settings.min_confidence}")
         fields = {
             name: value

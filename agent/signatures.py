@@ -22,19 +22,29 @@ class Think(dspy.Signature):  # type: ignore[misc]
     steps: str = dspy.InputField(desc="What has happened so far, one numbered JSON object a line")
     guidance: str = dspy.InputField(desc="What this round calls for")
 
-    thought: str = dspy.OutputField()
-    assumptions: str = dspy.OutputField(desc="What you take for granted")
-    missing: str = dspy.OutputField(desc="What you do not know yet")
-    confidence: float = dspy.OutputField(desc="From 0 to 1: that this step, or this conclusion, is right")
+    # A reply may leave out what its action does not use. Factories keep `default`, which strict servers refuse, out
+    # of the schema.
+    thought: str = dspy.OutputField(default_factory=str, desc="Why you take this step")
+    assumptions: str = dspy.OutputField(default_factory=str, desc="What you take for granted")
+    missing: str = dspy.OutputField(default_factory=str, desc="What you do not know yet")
+    confidence: float = dspy.OutputField(
+        default_factory=lambda: None, desc="From 0 to 1: that this step, or this conclusion, is right"
+    )
     action: Literal["call", "conclude", "hand_over"] = dspy.OutputField()
-    tool: str = dspy.OutputField(desc="For call: the tool's name")
-    arguments: str = dspy.OutputField(desc="For call: a JSON object")
+    tool: str = dspy.OutputField(default_factory=str, desc="For call: the tool's name")
+    arguments: str = dspy.OutputField(default_factory=str, desc="For call: a JSON object")
     cause: str = dspy.OutputField(
+        default_factory=str,
         desc="For conclude: a known cause if one fits, or else a new snake_case name; "
-        "empty if the question asks for no cause"
+        "empty if the question asks for no cause",
     )
     concerns: str = dspy.OutputField(
-        desc='For conclude: the other fields as a flat JSON object, such as {"object": "kind/name"}'
+        default_factory=str,
+        desc='For conclude: the other fields as a flat JSON object, such as {"object": "kind/name"}',
     )
-    rests_on: list[int] = dspy.OutputField(desc="For conclude: the numbers of the steps that show it")
-    answer: str = dspy.OutputField(desc="For conclude or hand_over: what to tell the person asking")
+    rests_on: list[int] = dspy.OutputField(
+        default_factory=list, desc="For conclude: the numbers of the steps that show it"
+    )
+    answer: str = dspy.OutputField(
+        default_factory=str, desc="For conclude or hand_over: what to tell the person asking"
+    )

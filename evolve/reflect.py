@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
-from agent.model import Model, ModelFailed
+from agent.model import Model, ModelDown, ModelFailed, ModelMisconfigured
 from agent.prompt import as_json, cut
 from evolve.draft.drafts import MAX_LINES
 from evolve.prune import Lesson
@@ -20,6 +20,7 @@ from skill_store.story.skill import Skill, write_skill
 from skill_store.text.words import TOKEN, looks_like_id
 from skill_store.tools.actions import Actions
 
+MAX_OUTAGES = 3
 MAX_CASES = 6
 _PLAIN_SENTENCE = re.compile(r"Use when [\w ,'()-]{5,300}\.?")
 
@@ -32,8 +33,8 @@ class Advisor:
     """Reviewers' reasons for rejections and rollbacks."""
     digest: dict[str, str] = field(default_factory=dict)
     """The day's notes, by case."""
-    failed: bool = False
-    """Once the model cannot be used, the rest of the night does not wait for it."""
+    outages: int = 0
+    """Calls in a row that the provider did not answer. At MAX_OUTAGES the rest of the night does not wait for it."""
 
     def _ask(self, signature: object, cases: Sequence[Lesson], **inputs: str) -> dict[str, str] | None:
         rated = [(run.rating, each) for each in cases for run in each.recording.case.runs if run.rating]
@@ -41,21 +42,21 @@ class Advisor:
             f"rated {stars} of 5: {each.truths[0]['cause']}: {each.recording.case.question[:100]}"
             for stars, each in rated[-20:]
         ]
-        try:
-            reply = (
-                None
-                if self.failed
-                else self.model.predict(
-                    signature,
-                    None,
-                    notes=as_json([*self.notes[-20:], *list(self.digest.values())[-30:], *ratings]),
-                    **inputs,
-                )[0]
-            )
-        except ModelFailed as failure:
-            self.failed = "form asked for" not in str(failure)
+        if self.outages >= MAX_OUTAGES:
             return None
-        return reply and dict(reply.items())
+        notes = as_json([*self.notes[-20:], *list(self.digest.values())[-30:], *ratings])
+        try:
+            reply, _ = self.model.predict(signature, None, notes=notes, **inputs)
+        except ModelMisconfigured:
+            self.outages = MAX_OUTAGES
+        except ModelDown:
+            self.outages += 1
+        except ModelFailed:
+            self.outages = 0
+        else:
+            self.outages = 0
+            return dict(reply.items())
+        return None
 
     def keep_from(self, cases: Iterable[str]) -> None:
         """A model must not see the gate's cases."""

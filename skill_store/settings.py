@@ -65,6 +65,9 @@ class ModelSettings(Section):
     enforce_schema: bool = Field(
         False, description="Send a JSON schema though litellm does not know that the server takes one."
     )
+    native_tools: bool | None = Field(
+        None, description="Whether ATV uses native tool calls. Default: where litellm knows that the model has them."
+    )
     min_confidence: float = Field(
         0.5, ge=0, le=1, description="Under this, ATV changes approach, and does not conclude."
     )

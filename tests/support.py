@@ -156,7 +156,8 @@ class ScriptedServer(ThreadingHTTPServer):
     """On loopback: an OpenAI-compatible model whose replies are scripted, and a webhook at /hook.
 
     `script` is a list of replies, of which the last repeats, or a function of the prompt. A reply is the model's
-    JSON as a dict, raw text, an HTTP status, or a number of seconds (a float) to hang for.
+    JSON as a dict, raw text, an HTTP status, or a number of seconds (a float) to hang for. A pair is a status and its
+    headers, or a finish reason and the message. `requests` has each request's headers and body.
     """
 
     daemon_threads = True
@@ -164,6 +165,7 @@ class ScriptedServer(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.script, self.prompts, self.events, self.hook_reply = [], [], [], {}
+        self.requests = []
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.model = {"name": "openai/scripted", "api_base": f"{self.url}/v1"}
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
@@ -182,7 +184,8 @@ class _Handler(BaseHTTPRequestHandler):
         if self.path == "/hook":
             server.events.append(body)
             return self._send(200, server.hook_reply)
-        if self.path.endswith("/embeddings"):
+        server.requests.append((self.headers, body))
+        if self.path.partition("?")[0].endswith("/embeddings"):
             data = [
                 {"object": "embedding", "index": n, "embedding": each}
                 for n, each in enumerate(server.embed(body["input"]))
@@ -196,11 +199,14 @@ class _Handler(BaseHTTPRequestHandler):
         reply = script(server.prompts[-1]) if callable(script) else script.pop(0) if len(script) > 1 else script[0]
         if isinstance(reply, float):
             return time.sleep(reply)
-        if isinstance(reply, int):
-            return self._send(reply, {"error": {"message": "scripted", "type": "scripted"}})
-        message = {"role": "assistant", "content": reply if isinstance(reply, str) else json.dumps(reply)}
+        if not isinstance(reply, tuple):
+            text = reply if isinstance(reply, str) else json.dumps(reply)
+            reply = (reply, {}) if isinstance(reply, int) else ("stop", {"content": text})
+        if isinstance(reply[0], int):
+            return self._send(reply[0], {"error": {"message": "scripted", "type": "scripted"}}, reply[1])
+        finish, message = reply[0], {"role": "assistant", **reply[1]}
         usage = {"prompt_tokens": 90, "completion_tokens": 10, "total_tokens": 100}
-        choices = [{"index": 0, "message": message, "finish_reason": "stop"}]
+        choices = [{"index": 0, "message": message, "finish_reason": finish}]
         self._send(
             200,
             {
@@ -213,9 +219,11 @@ class _Handler(BaseHTTPRequestHandler):
             },
         )
 
-    def _send(self, status, value):
+    def _send(self, status, value, headers=None):
         body = json.dumps(value).encode()
         self.send_response(status)
+        for header in (headers or {}).items():
+            self.send_header(*header)
         self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()

@@ -9,7 +9,7 @@ from typing import Any
 import numpy
 from numpy.typing import NDArray
 
-from agent.model import quiet_imports
+from agent.model import quiet_imports, stand_in_key
 from skill_store.errors import SkillwayError
 from skill_store.settings import KnowledgeSettings
 
@@ -48,7 +48,7 @@ def _batch(settings: KnowledgeSettings, texts: Sequence[str]) -> Any:
         quiet_imports()
         import litellm
 
-        key: dict[str, Any] = {"api_key": "none"} if settings.api_base and "OPENAI_API_KEY" not in os.environ else {}
+        key = stand_in_key(name, settings.api_base)
         reply = litellm.embedding(name, list(texts), api_base=settings.api_base, timeout=60, **key)
         return [item["embedding"] for item in reply.data]
     tokenizer, session = _local(name.removeprefix(LOCAL))

@@ -222,7 +222,7 @@ def test_a_story_that_writes_passes_the_same_guard(cli, desk, server, made, tmp_
         ([calls("slow", n=n) for n in range(9)], {"call_seconds": 0.3}, "no answer within 0.3 seconds", ["slow"] * 3),
         ([calls("die", n=n) for n in range(9)], {}, "the MCP server 'tools' failed", ["die"] * 3),
         ([30.0], {"case_seconds": 2}, "2 seconds for a case", []),
-        ([429], {"failures": 1}, "RateLimit", []),
+        ([(429, {"Retry-After": "3600"})], {"failures": 1}, "RateLimit", []),
         ([concludes("guess", [])], {}, "must rest on steps", []),
     ],
     ids=[
