@@ -1,6 +1,7 @@
 """The Agent Trajectory Interchange Format. A sub-agent's calls follow the step that handed it the work."""
 
 from collections.abc import Iterator, Mapping
+from os.path import normpath
 from pathlib import Path
 from typing import Any
 
@@ -31,7 +32,7 @@ def _references(step: dict[str, Any]) -> list[dict[str, Any]]:
 
 
 def _path(reference: dict[str, Any], file: Path) -> Path:
-    return file.parent.joinpath(reference.get("trajectory_path") or "").resolve()
+    return Path(normpath(file.parent / (reference.get("trajectory_path") or "")))
 
 
 def subagent_files(record: Trajectory, file: Path) -> set[Path]:

@@ -67,8 +67,9 @@ def tool_name(span: Span) -> str:
 def nested(attributes: dict[str, Any], prefix: str) -> Any:
     """A list that was flattened by index, such as `llm.input_messages.0.message.role`, as messages again."""
     tree: dict[str, Any] = {}
+    start = f"{prefix}."
     for name, value in attributes.items():
-        if name.startswith(f"{prefix}."):
+        if name.startswith(start):
             *path, last = (
                 key
                 for key in name[len(prefix) + 1 :].split(".")
@@ -95,12 +96,14 @@ def messages_of(span: Span, sent: bool) -> list[Event]:
     attributes = span.attributes | {
         name: held for event, fields in span.events if event.startswith("gen_ai.c") for name, held in fields.items()
     }
-    for prefix in _SENT if sent else _REPLIED:
-        if events := all_events(nested(attributes, prefix) or [], "user" if sent else "assistant"):
+    prefixes = _SENT if sent else _REPLIED
+    said = {name: held for name, held in attributes.items() if name.startswith(prefixes)}
+    for prefix in prefixes if said else ():
+        if (messages := nested(said, prefix)) and (events := all_events(messages, "user" if sent else "assistant")):
             return events
     if not sent and (reply := attributes.get("gen_ai.output")):
         return _any_agent_reply(reply)
-    return _logged_messages(span, sent)
+    return _logged_messages(span, sent) if span.events else []
 
 
 def _any_agent_reply(reply: Any) -> list[Event]:

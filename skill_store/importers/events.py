@@ -1,8 +1,7 @@
 """A conversation as a flat list of events, whatever format it came in; and the case that it makes."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from pydantic import Field
 
@@ -12,8 +11,7 @@ from skill_store.text.words import is_greeting
 from skill_store.tools.calls import parsed
 
 
-@dataclass(frozen=True)
-class Event:
+class Event(NamedTuple):
     kind: Literal["user", "assistant", "thought", "call", "result", "error", "unread"]
     value: Any
     """The text, a call's arguments, or its output. For `unread`, what looked like a call and could not be read."""

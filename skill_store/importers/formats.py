@@ -4,6 +4,7 @@ import pickle
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from os.path import normpath
 from pathlib import Path
 from typing import Any
 
@@ -96,7 +97,7 @@ class Reader:
 
     def read(self, paths: Iterable[Path]) -> Iterator[Item]:
         for item in self._read(paths):
-            if not isinstance(item, Problem) and isinstance(case := item[1], Transcript):
+            if not isinstance(item, Problem) and isinstance(case := item[1], Transcript) and case.unread:
                 self.unread.update(case.unread)
                 self.first_unread = dict.fromkeys(case.unread, item[0]) | self.first_unread
             yield item
@@ -187,7 +188,7 @@ class Reader:
 
     def _trajectory(self, place: str, record: Trajectory) -> Iterator[Item]:
         name, _, line = place.rpartition(":")
-        file, first = Path(name).resolve(), next(iter(self._trajectories), None)
+        file, first = Path(normpath(Path(name).absolute())), next(iter(self._trajectories), None)
         if first and (not file.is_relative_to(first.parent) or len(self._trajectories) >= OPEN_LOGS):
             yield from self._release_trajectories()
         if line == "1" and file not in self._trajectories:
@@ -247,7 +248,9 @@ class Reader:
         if messages := self._messages.pop(file, None):
             yield from self.take(f"{file}:1", {"messages": messages})
         session, self._session = self._session, None
-        if session and (log := session.log()):
+        if session and not session.is_known:
+            yield Problem(session.place, f"not {_KNOWN}")
+        elif session and (log := session.log()):
             self.formats.add("sessions")
             yield from _guarded(session.place, lambda: [(session.place, log.case())])
         elif session:

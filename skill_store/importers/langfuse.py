@@ -58,12 +58,14 @@ def read_observation(record: dict[str, Any], trace_id: str | None = None) -> Spa
     given, returned = _decoded(record.get("input")), _decoded(record.get("output"))
     original, kind = _original(record), record.get("type", "SPAN")
     attributes: dict[str, Any] = {name: held for name, held in original.items() if _KEPT.match(name)}
-    attributes["openinference.span.kind"] = original.get("openinference.span.kind", kind) if kind == "SPAN" else kind
+    attributes["openinference.span.kind"] = kind = "TOOL" if original.get("openinference.span.kind") == "TOOL" else kind
     attributes |= scalars({"sessionId": record.get("session_id"), "userId": record.get("user_id")})
-    if record.get("type") == "GENERATION":
+    if kind == "GENERATION":
+        # Beside the span's own messages, text may be no more than an object's repr.
+        has_sent, has_reply = (f"llm.{side}_messages.0.message.role" in original for side in ("input", "output"))
         attributes |= {
-            "gen_ai.input.messages": None if "llm.input_messages.0.message.role" in original else given,
-            "gen_ai.output.messages": None if "llm.output_messages.0.message.role" in original else returned,
+            "gen_ai.input.messages": None if has_sent and isinstance(given, str) else given,
+            "gen_ai.output.messages": None if has_reply and isinstance(returned, str) else returned,
         }
     else:
         if (

@@ -5,7 +5,7 @@ Every format that holds messages, spans and sessions too, has its calls found he
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from skill_store.cases.model import digest
@@ -85,8 +85,11 @@ def _unknown_calls(fields: dict[str, Any]) -> Iterator[Event]:
 
 def _part(part: Any, role: str) -> Iterator[Event]:
     """One typed part of a message, or one item of a Responses list."""
-    fields = part if isinstance(part, dict) else {}
-    kind = fields.get("type")
+    if not isinstance(part, dict):
+        if (text := text_in(part)) and role in ("user", "assistant"):
+            yield Event("user" if role == "user" else "assistant", text)
+        return
+    kind = part.get("type")
     if kind in _CALLS:
         yield (call := _call(part))
         if kind == "mcp_call" and (part.get("error") or part.get("output") is not None):
@@ -102,11 +105,11 @@ def _part(part: Any, role: str) -> Iterator[Event]:
             yield Event("thought", text)
     elif kind == "local_shell_call":
         yield Event("call", part.get("action"), _call_id(part), "local_shell")
-    elif asked := fields.get("function_call") or fields.get("functionCall") or fields.get("toolUse"):
+    elif asked := part.get("function_call") or part.get("functionCall") or part.get("toolUse"):
         yield _call(asked)
-    elif reply := fields.get("function_response") or fields.get("functionResponse"):
+    elif reply := part.get("function_response") or part.get("functionResponse"):
         yield outcome(reply.get("response"), reply.get("id"), reply.get("name"))
-    elif reply := fields.get("toolResult"):
+    elif reply := part.get("toolResult"):
         yield _bedrock_result(reply)
     elif text := text_in(part):
         if role in ("user", "assistant"):
@@ -114,7 +117,7 @@ def _part(part: Any, role: str) -> Iterator[Event]:
     elif kind and _LIKE_A_CALL.search(kind):
         yield Event("unread", f"a part of type `{kind}`")
     else:
-        yield from _unknown_calls(fields)
+        yield from _unknown_calls(part)
 
 
 def _calls_as_content(content: Any) -> list[Event]:
@@ -194,7 +197,8 @@ def _calls_beside(message: dict[str, Any]) -> Iterator[Event]:
         if calls := parsed(fields.get("tool_calls")) or list(filter(None, [fields.get("function_call")])):
             yield from map(_call, calls)
             return
-    yield from _unknown_calls(message)
+    if not message.keys() <= _CALL_FIELDS:
+        yield from _unknown_calls(message)
 
 
 def messages_in(value: Any, role: str | None = None) -> list[dict[str, Any]]:
@@ -221,10 +225,11 @@ def messages_in(value: Any, role: str | None = None) -> list[dict[str, Any]]:
 
 
 def all_events(messages: Any, role: str = "user") -> list[Event]:
-    stamped = (
-        (each, next((each[name] for name in _TIMES if each.get(name)), None)) for each in messages_in(messages, role)
-    )
-    return [replace(event, time=time) if time else event for each, time in stamped for event in events_in(each)]
+    events: list[Event] = []
+    for message in messages_in(messages, role):
+        time = next(filter(None, map(message.get, _TIMES)), None)
+        events += (event._replace(time=time) for event in events_in(message)) if time else events_in(message)
+    return events
 
 
 @dataclass(frozen=True)

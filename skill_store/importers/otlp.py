@@ -34,7 +34,7 @@ class Span:
 
 
 def _first(record: dict[str, Any], *names: str) -> Any:
-    return next((record[name] for name in names if record.get(name)), None)
+    return next(filter(None, map(record.get, names)), None)
 
 
 def _value(typed: Any) -> Any:

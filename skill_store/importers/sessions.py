@@ -2,14 +2,16 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 from skill_store.importers.events import Event, scalars
 from skill_store.importers.messages import Log, events_in
 
 _CODEX_LINES = ("session_meta", "response_item", "event_msg", "turn_context", "compacted")
+_CLAUDE_LINES = ("user", "assistant", "system", "result", "queue-operation")
 _CLAUDE_LINES_WITH_NO_SESSION = ("summary", "file-history-snapshot")
+_KNOWN_LINES = {*_CODEX_LINES, *_CLAUDE_LINES, *_CLAUDE_LINES_WITH_NO_SESSION, "session", "message"}
+_LIKE_A_CALL = re.compile(r"(?i)(tool|function)[-_.]?(call|use)$")
 _NOT_SAID = ("isMeta", "isCompactSummary", "isApiErrorMessage")
 _FROM_THE_PROGRAM = re.compile(
     r"<(environment_context|user_instructions|turn_aborted|system-reminder|task-notification|ide_\w+"
@@ -26,7 +28,8 @@ def is_line(record: dict[str, Any]) -> bool:
     """Whether only a session file has such a line."""
     kind = record.get("type")
     return isinstance(kind, str) and (
-        bool(record.keys() & {"sessionId", "session_id"})
+        "sessionId" in record
+        or ("session_id" in record and kind in _CLAUDE_LINES)
         or kind in _CLAUDE_LINES_WITH_NO_SESSION
         or (kind in _CODEX_LINES and "payload" in record)
         or (kind == "session" and "id" in record)
@@ -39,6 +42,8 @@ class Session:
 
     def __init__(self, place: str) -> None:
         self.place = place
+        self.is_known = False
+        """Whether any line is of a kind that these programs write. Other logs may have a `sessionId` too."""
         self._id: str | None = None
         self._time: Any = None
         self._attributes: dict[str, Any] = {}
@@ -49,6 +54,9 @@ class Session:
 
     def add(self, line: dict[str, Any]) -> None:
         kind = line.get("type")
+        self.is_known |= kind in _KNOWN_LINES
+        if _LIKE_A_CALL.search(str(kind)):
+            self._events.append(Event("unread", f"a line of type `{kind}`"))
         header = line["payload"] if kind == "session_meta" else line
         named = (
             header.get("id") if kind in ("session_meta", "session") else line.get("sessionId", line.get("session_id"))
@@ -66,7 +74,7 @@ class Session:
                 self._id += f"-{line.get('agentId') or line.get('uuid')}"
         for event in _typed(events_in({"role": kind} | message if kind in ("user", "assistant") else message)):
             if event.is_about_a_call or is_aside == self._is_subagents:
-                self._events.append(replace(event, time=line.get("timestamp")))
+                self._events.append(event._replace(time=line.get("timestamp")))
 
     def log(self) -> Log | None:
         """None where nothing was said."""
@@ -78,4 +86,4 @@ def _typed(events: Iterator[Event]) -> Iterator[Event]:
         if event.kind != "user":
             yield event
         elif text := _STAMP.sub("", _FROM_THE_PROGRAM.sub("", event.value).strip()):
-            yield replace(event, value=text)
+            yield event._replace(value=text)

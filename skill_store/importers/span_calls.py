@@ -5,7 +5,7 @@ Either may be missing or partial. One call may also have several spans: the fram
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from skill_store.importers.conventions import ToolSpan, is_tool, read_tool, tool_name
@@ -117,16 +117,16 @@ def _request_for(tool: ToolSpan, requests: list[_Request]) -> _Request | None:
 
 
 def _events(span: Span, call: Event, result: Event | None, call_id: str) -> Iterator[Event]:
-    yield replace(call, call_id=call_id, time=span.start or None)
+    yield call._replace(call_id=call_id, time=span.start or None)
     if result:
-        yield replace(result, call_id=call_id)
+        yield result._replace(call_id=call_id)
 
 
 def calls_in(spans: list[Span], exchanges: list[Exchange]) -> list[Event]:
     """Each call and its result, in order. The spans come sorted by their start."""
     requests = _requests(exchanges)
     tools = _each_once(_tool_spans(spans, requests), spans)
-    unread = list(dict.fromkeys(event for _, _, replies in exchanges for event in replies if event.kind == "unread"))
+    unread = [event for _, _, replies in exchanges for event in replies if event.kind == "unread"]
     waiting: dict[str | None, list[_Request]] = defaultdict(list)
     for request in requests:
         waiting[request.call.tool].append(request)

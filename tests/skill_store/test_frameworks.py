@@ -120,6 +120,31 @@ FILES = {
         span(2, {"gcp.vertex.agent.llm_request": json.dumps({"contents": GEMINI})}),
     ],
     "an ADK session": [{"id": "s", "events": [{"author": "a", "content": each} for each in GEMINI]}],
+    "Vercel's AI SDK": [
+        [
+            USER,
+            {
+                "role": "assistant",
+                "content": [{"type": "tool-call", "toolCallId": "k", "toolName": "load", "input": ARGS}],
+            },
+            {
+                "role": "tool",
+                "content": [{"type": "tool-result", "toolCallId": "k", "output": {"type": "json", "value": OUTPUT}}],
+            },
+        ]
+    ],
+    "Traceloop's MCP client": [
+        ROOT,
+        span(
+            1,
+            {
+                "traceloop.span.kind": "tool",
+                "traceloop.entity.input": json.dumps({"tool_name": "load", "arguments": ARGS}),
+                "traceloop.entity.output": json.dumps({"result": OUTPUT_TEXT}),
+            },
+            name="load.tool",
+        ),
+    ],
     "Bedrock": [{"modelId": "m", "messages": BEDROCK}],
     "Bedrock's invocation log": [{"timestamp": WHEN, "input": {"inputBodyJson": {"messages": BEDROCK}}}],
     "LangGraph's messages": [{"messages": LANGCHAIN}],
@@ -134,6 +159,17 @@ FILES = {
     "Langfuse of Agno": [
         TRACE_ROW,
         observation(1, "SPAN", "load", ARGS, OUTPUT, metadata={"attributes": {"openinference.span.kind": "TOOL"}}),
+    ],
+    "Langfuse of a whole completion": [
+        observation(
+            1,
+            "GENERATION",
+            "m",
+            {"messages": ["role='user' content='…'"]},
+            {"choices": [{"message": {"role": "assistant", "tool_calls": [CALL]}}]},
+            metadata={"attributes": {f"llm.input_messages.0.message.{name}": held for name, held in USER.items()}},
+        ),
+        observation(2, "SPAN", "load", ARGS, OUTPUT),
     ],
     "Langfuse of Koog": [
         observation(1, "GENERATION", "m", [USER], [{"role": "assistant", "content": KOOG_CALL}]),
@@ -248,9 +284,31 @@ def test_the_call_is_read_as_the_tool_takes_and_gives_it(tmp_path, name):
     assert (case.question, case.turns(), calls(case), reader.unread) == (ASKED, (), [("load", ARGS, OUTPUT)], {})
 
 
+def test_log_events_join_their_span_in_the_order_written(tmp_path):
+    def event(time, name, **body):
+        fields = [{"key": key, "value": {"stringValue": value}} for key, value in body.items()]
+        ids = {"traceId": "t", "spanId": "s1", "timeUnixNano": str(1_770_000_000 * 10**9 + time)}
+        return ids | {"eventName": name, "body": {"kvlistValue": {"values": fields}}}
+
+    events = [
+        event(2, "gen_ai.user.message", content="And db-3?"),
+        event(1, "gen_ai.user.message", content=ASKED),
+        event(3, "gen_ai.tool.message", id="k", content=OUTPUT_TEXT),
+        event(4, "app.started", content="Not about an agent"),
+    ]
+    logs = {"resourceLogs": [{"scopeLogs": [{"logRecords": events}]}]}
+    (case,), _ = read(tmp_path, [logs, MODEL, logs])
+    assert (case.question, case.turns(), calls(case)) == (ASKED, ("And db-3?",), [("load", ARGS, OUTPUT)])
+
+
 def test_two_calls_of_one_tool_that_overlap_stay_two(tmp_path):
     (case,), _ = read(tmp_path, [ROOT, tool(ARGS, lasts=5), tool(ARGS, number=3), span(4, MCP_SERVER, parent=9)])
     assert calls(case) == [("load", ARGS, OUTPUT)] * 2
+
+
+def test_another_programs_log_with_a_session_id_is_refused(tmp_path):
+    write_lines(tmp_path / "clicks.jsonl", [{"type": "click", "sessionId": "s"}])
+    assert [type(item) for item in Reader().read([tmp_path])] == [Problem]
 
 
 def test_a_failure_inside_a_wrapper_is_an_error(tmp_path):
