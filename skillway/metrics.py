@@ -11,6 +11,7 @@ from skill_store.cases.model import FIX, agrees
 from skill_store.cases.schema import COUNTS
 from skill_store.live.approvals import Approvals
 from skill_store.storage.audit import AuditedRuns, AuditLog
+from skill_store.storage.counters import Counters
 from skill_store.storage.memories import Memories
 from skill_store.workspace import Workspace
 
@@ -45,7 +46,7 @@ def _agreed(said: str, truth: str | None, verdict: str | None) -> bool:
 
 class Metrics:
     def __init__(self, workspace: Workspace) -> None:
-        self.tenant = workspace.tenant
+        self.tenant, self._counters = workspace.tenant, Counters(workspace)
         with workspace.store.reading() as query:
             self.paths = query(
                 f"""SELECT coalesce(path, 'imported') AS path, count(*) AS runs, {_SUMS}, sum(first_score) AS scores,
@@ -115,6 +116,10 @@ class Metrics:
                 metric.add_metric([self.tenant, key], value)
             return metric
 
+        counters = [
+            ("memory_writes", "Entries written to memory", "kind", self.memories),
+            ("gate_verdicts", "Drafts gated", "verdict", self.gates),
+        ]
         for name, column, meaning in (
             ("runs", "runs", "Runs, by route"),
             ("tool_calls", "calls", "Steps that called a tool"),
@@ -127,12 +132,15 @@ class Metrics:
             ("retrieval_hits", "hits", "Searches that reached the confidence threshold"),
             ("input_requests", "asks", "Requests for more input"),
         ):
-            yield family(CounterMetricFamily, name, meaning, "route", {row["path"]: row[column] for row in self.paths})
+            counters.append((name, meaning, "route", {row["path"]: row[column] for row in self.paths}))
+        # Prometheus takes a counter that falls for one that began again, and counts all that is left as new.
+        totals = self._counters.advance({(name, key): n for name, *_, counts in counters for key, n in counts.items()})
+        for name, meaning, label, _ in counters:
+            values = {key: total for (counter, key), total in totals.items() if counter == name}
+            yield family(CounterMetricFamily, name, meaning, label, values)
         shares = {row["path"]: row["runs"] / self._live("runs") for row in self.paths if row["path"] in LIVE}
         yield family(GaugeMetricFamily, "route_share", "Each route's share of live runs", "route", shares)
         yield family(GaugeMetricFamily, "approvals", "Approvals, by status", "status", self.approvals)
-        yield family(CounterMetricFamily, "memory_writes", "Entries written to memory", "kind", self.memories)
-        yield family(CounterMetricFamily, "gate_verdicts", "Drafts gated", "verdict", self.gates)
         yield family(GaugeMetricFamily, "audited_runs", "Audited runs, by result", "result", self.audits)
         levels = {
             level.name.lower().replace(" ", "_"): level.value for level in self.levels() if level.value is not None

@@ -3,6 +3,7 @@
 from skill_store.live.approvals import Approvals
 from skill_store.storage.alerts import Alerts
 from skill_store.storage.audit import AuditedRuns, AuditLog
+from skill_store.storage.counters import Counters
 from skill_store.storage.inbox import Inbox
 from skill_store.storage.investigations import Investigations
 from skill_store.storage.memories import Memories
@@ -18,4 +19,10 @@ from skill_store.workspace import Workspace
 
 def owners(workspace: Workspace) -> list[Table]:
     kinds = Alerts, AuditedRuns, AuditLog, Inbox, Investigations, Memories, Nights, RawSpans, Shares, Tokens, Wordings
-    return [workspace.catalog, Approvals(workspace), FixLedger(workspace), *(kind(workspace) for kind in kinds)]
+    return [
+        workspace.catalog,
+        Approvals(workspace),
+        FixLedger(workspace),
+        Counters(workspace),
+        *(kind(workspace) for kind in kinds),
+    ]

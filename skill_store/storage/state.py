@@ -70,6 +70,10 @@ MIGRATIONS = [
                                 per_hour INTEGER NOT NULL, granted_by TEXT NOT NULL, after INTEGER NOT NULL,
                                 PRIMARY KEY (tenant, skill, version, branch))
     """,
+    """
+    CREATE TABLE counters (tenant TEXT NOT NULL, name TEXT NOT NULL, label TEXT NOT NULL, seen INTEGER NOT NULL,
+                           total INTEGER NOT NULL, PRIMARY KEY (tenant, name, label))
+    """,
 ]
 
 
