@@ -10,6 +10,7 @@ import json
 import random
 import re
 import string
+import timeit
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,6 +25,19 @@ from skill_store.privacy.redaction import Redactor
 from skill_store.settings import RedactionSettings
 
 CORPUS = Path(__file__).with_name("redaction_corpus")
+REPEATED = (
+    "password=",
+    "a:b@",
+    "-p ",
+    "mysql ",
+    "address: {",
+    "name: token,",
+    "1",
+    "a.",
+    "value: ",
+    "<token>",
+    "a,pin",
+)
 PARTS = ("held", "tuning", "hard")
 _MIXED = string.ascii_letters + string.digits
 _ALPHABETS = {
@@ -91,6 +105,16 @@ def samples(half: str, part: str, seed: int) -> Iterator[Sample]:
         yield Sample(re.sub("‹(.*?)›", lambda slot: _drawn(rng, *slot[1].split()), text))
 
 
+def growth() -> float:
+    """At worst, how many times as long a repetitive line takes when it is ten times as long."""
+
+    def seconds(piece: str, size: int) -> float:
+        line = "password=x1y2z3 a@b.co mysql -p ://" + piece * (size // len(piece))
+        return min(timeit.repeat(lambda: Redactor(b"key", RedactionSettings()).redact(line), number=1, repeat=3))
+
+    return max(seconds(piece, 200_000) / seconds(piece, 20_000) for piece in REPEATED)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=20, help="draws of each sample's random parts")
@@ -105,6 +129,7 @@ def main() -> None:
             print(f"{half} {part}: {rate:.1%} of {len(failures)} samples; {sum(map(bool, failures))} ever fail")
             for failed in filter(None, failures if options.show and half != "held" else ()):
                 print(f"  {len(failed)}x {failed[0].marked}\n     {failed[0].redacted()}")
+    print(f"a repetitive line of ten times the length takes up to {growth():.1f} times as long")
 
 
 if __name__ == "__main__":
