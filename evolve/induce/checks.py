@@ -8,9 +8,6 @@ from evolve.induce.rule import Rule, Weighed
 from evolve.induce.signs import shared_by_all
 from evolve.induce.study import Study
 
-MOST = 0.8
-"""A sign must hold in this share of a rule's cases."""
-
 
 def _is_check(ground: Weighed, study: Study) -> bool:
     """Where people went on to a read for the row, the listing that showed them the row was not yet their check."""
@@ -57,13 +54,13 @@ def with_sign(rule: Rule, study: Study) -> Rule:
     covered = rule.holds & rule.ending.right & study.teaching
     if any(map(study.is_sign, rule.grounds)) and not rule.sweeps:
         return rule
-    for ground in study.candidates(study.layout.firsts(covered), MOST):
+    for ground in study.candidates(study.layout.firsts(covered), scoring.MOST):
         if rule.suspects and ground.evidence.on_row and not rule.suspects.rows & ~ground.evidence.holds:
             continue  # the choice of rows says so already
         before_any_call = not rule.sweeps or all(read.frame is not rule.index.frame for read in ground.evidence.reads)
         if not (study.is_opening(ground) or scoring.named_words(ground.evidence, rule.cause)):
             continue
         if study.is_sign(ground) and before_any_call and ground.contrasted and ground.cost <= scoring.PLAIN_SIGN:
-            if study.layout.cases(ground.evidence.holds & covered) >= MOST * study.layout.cases(covered):
+            if study.layout.cases(ground.evidence.holds & covered) >= scoring.MOST * study.layout.cases(covered):
                 return rule.having(ground)
     return rule

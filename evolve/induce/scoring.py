@@ -57,6 +57,8 @@ STABLE = 0.5
 USUALLY_FOUND = 0.6
 """A cause is known well enough to doubt one of its verdicts if its rules fit this share of its cases."""
 
+MOST = 0.8
+"""A sign must hold in this share of a rule's cases."""
 LOOKED_AT = 0.3
 """A read may be evidence for a cause if this share of its cases made it, or if it is one of its checks."""
 OPENING = 0.5

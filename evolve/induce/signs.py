@@ -6,6 +6,7 @@ history lacks is not given to whichever rule comes last.
 
 from collections.abc import Iterator
 from heapq import nlargest
+from itertools import takewhile
 
 from evolve.induce import scoring
 from evolve.induce.layout import Mask
@@ -80,9 +81,21 @@ def best_rule(start: Rule, study: Study, wanted: Mask, from_normal: bool = False
     one_each = study.layout.firsts(examples)
     candidates = _distinct([*study.exclusions(), *study.candidates(one_each)], start, study)
     rules = [start, *_narrowings(start, study, wanted, candidates, MAX_CONDITIONS + 2 * from_normal)]
-    grounded = (rule for rule in rules if (rule.grounds if from_normal else _has_a_sign(rule, study)))
-    best = max(grounded, key=lambda rule: worth(rule, study, wanted), default=None)
-    return best if best and (from_normal or worth(best, study, wanted) > 0) else None
+    grounded = [rule for rule in rules if (rule.grounds if from_normal else _has_a_sign(rule, study))]
+    grounded.sort(key=lambda rule: -worth(rule, study, wanted))
+    if from_normal or not grounded:
+        return next(iter(grounded), None)
+    worthy = list(takewhile(lambda rule: worth(rule, study, wanted) > 0, grounded))
+    return next(
+        (rule for rule in worthy if _is_as_good_unaided(rule, worthy[0], study, wanted)), next(iter(worthy), None)
+    )
+
+
+def _is_as_good_unaided(rule: Rule, best: Rule, study: Study, wanted: Mask) -> bool:
+    """A broad sign, less the causes that history has, takes in every cause that it lacks. A narrow one is safer."""
+    enough = rule.right(wanted) >= scoring.MOST * best.right(wanted)
+    no_worse = rule.wrong(study.teaching) <= best.wrong(study.teaching)
+    return enough and no_worse and not any(ground.normal for ground in rule.grounds)
 
 
 def shared_by_all(rule: Rule, study: Study) -> list[Weighed]:
@@ -108,9 +121,8 @@ def stated_fully(rule: Rule, study: Study) -> Rule:
     ]
     if not any(is_alarming(ground.evidence.words) for ground in rule.grounds):
         rule = _with_first(rule, (each for each in options if is_alarming(each.evidence.words)))
-    named = frozenset().union(*(scoring.named_words(ground.evidence, rule.cause) for ground in rule.grounds))
     unread = (each for each in options if all(each.evidence.reads != ground.evidence.reads for ground in rule.grounds))
-    return _with_first(rule, (each for each in unread if scoring.named_words(each.evidence, rule.cause) - named))
+    return _with_first(rule, (each for each in unread if scoring.named_words(each.evidence, rule.cause)))
 
 
 def _with_first(rule: Rule, options: Iterator[Weighed]) -> Rule:

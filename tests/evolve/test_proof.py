@@ -204,3 +204,17 @@ def test_a_subject_is_found_in_a_host_of_its_own_domain_and_an_empty_probe_shows
     assert not answer(workspace, case | {"question": f"{site}.example.com.staging.net is down"}).conclusion
     case["runs"][0]["steps"][0]["output"] = ""
     assert not answer(workspace, case).conclusion
+
+
+def failed_fetch(cause, rng, time):
+    """A few typos get an odd answer, and so share only the broad message with the other typos."""
+    host = f"host-{rng.randrange(10**5, 10**6)}"
+    whys = {"typo": host if time.day % 9 == 0 else "name is unknown", "dns": "lookup timed out"}
+    event = "no space left" if cause == "disk_full" else f"fetch failed, {whys.get(cause, 'token was refused')}"
+    return {"inputs": {"host": host}, "steps": [call("events", f"started\n{event}", host=host)]}
+
+
+def test_a_cause_is_not_told_by_a_broad_sign_less_the_causes_that_history_has(workspace):
+    learn(workspace, made(failed_fetch, ["typo", "typo", "dns", *["disk_full"] * 6], 153))
+    assert "typo" in workspace.catalog.covered_causes()
+    assert outcomes(workspace, made(failed_fetch, ["expired_token"], 4, first=900)) == {"declined": 4}
