@@ -21,6 +21,7 @@ from agent.mcp_config import Server
 
 CONNECT_SECONDS = 30
 LISTEN_AGAIN_SECONDS = 5
+MAX_CAUSE_CHARACTERS = 1000
 MAX_PAGES = 100
 MAX_OUTPUT_BYTES = 32 * 2**20
 
@@ -198,7 +199,7 @@ class Session:
             cause += f". It last wrote: {line}"
         if unset := [name for name, value in self._server.variables.items() if value is None]:
             cause += f". Not set in the environment: {', '.join(unset)}"
-        return self._server.without_secrets(cause)
+        return self._server.without_secrets(cause)[:MAX_CAUSE_CHARACTERS]
 
 
 def _is_loss(error: Exception) -> bool:

@@ -50,7 +50,7 @@ class McpTools:
         self.watchers: list[Callable[[], None]] = []
         """Each is called, from another thread, when the tools have changed."""
         self.problems: list[str] = []
-        self._stack = ExitStack()
+        self._stack, self._closed = ExitStack(), False
         self._portal = self._stack.enter_context(start_blocking_portal())
         self._tasks = self._stack.enter_context(
             self._portal.wrap_async_context_manager(self._portal.call(anyio.create_task_group))
@@ -83,6 +83,8 @@ class McpTools:
                 cause = await anyio.to_thread.run_sync(session.explain, error)
                 raise CallFailed(f"the MCP server {name!r} cannot be reached: {cause}") from error
             self._sessions[name] = session
+            if self._closed:
+                session.end()
             return session
 
     def _take_tools(self, name: str, listed: list[types.Tool]) -> None:
@@ -140,6 +142,7 @@ class McpTools:
             session, may_repeat = await self._session(name), False
 
     def close(self) -> None:
+        self._closed = True  # a session that is still opening must end too, or closing would wait for it
         while self._sessions:
             self._portal.call(self._sessions.popitem()[1].end)
         self._stack.close()
