@@ -27,12 +27,10 @@ class Symptom:
 
 
 def _forms(lesson: Lesson, subjects: Sequence[Subject]) -> list[Hashable]:
-    """The form of each look, in order, without its subjects and its numbers."""
+    """The form of each look, in order: its words, without its subjects and numbers, however quoted and ordered."""
     values = [str(subject.values[lesson]) for subject in subjects if lesson in subject.values]
-    return [
-        re.sub(r"[\w.:-]*\d[\w.:-]*", "0", repr(masked(look.call, *values)).replace(r"\ue000", "S"))
-        for look in lesson.looks.values()
-    ]
+    forms = (repr(masked(look.call, *values)).replace(r"\ue000", "S") for look in lesson.looks.values())
+    return [tuple(sorted(re.findall(r"[\w./-]+", re.sub(r"[\w.:-]*\d[\w.:-]*", "0", form)))) for form in forms]
 
 
 def find_symptoms(lessons: Sequence[Lesson]) -> list[Symptom]:

@@ -85,6 +85,14 @@ def test_cases_that_open_with_different_looks_at_different_things_are_different_
     assert [{lesson.recording.id[0] for lesson in symptom.lessons} for symptom in symptoms] == [{"B"}, {"H"}]
 
 
+def test_one_command_is_one_opening_however_it_is_quoted_and_ordered():
+    cases = hosts(12)
+    for number, case in enumerate(cases):
+        spelling = ("status --all --host {}", "status --host '{}' --all")[number % 2]
+        case["runs"][0]["steps"] = [call("shell", "down", command=spelling.format(case["inputs"]["host"]))]
+    assert len(symptom_of(recordings(cases)).lessons) == 12
+
+
 def test_generalize_finds_a_subject_that_is_a_plain_word(team):
     (subject,) = team.subjects
     assert (subject.name, set(subject.known)) == ("service", set(on_call.SERVICES))
