@@ -1,7 +1,9 @@
 """What happens over many nights."""
 
 import json
+import time
 from datetime import timedelta
+from types import SimpleNamespace
 
 import pytest
 
@@ -291,7 +293,8 @@ def test_a_scripted_models_repair_and_names_are_gated_and_merged(workspace, serv
     ],
     ids=["junk", "down", "invalid", "guesses", "memorises"],
 )
-def test_a_bad_model_makes_nothing_worse(workspace, server, script):
+def test_a_bad_model_makes_nothing_worse(workspace, server, script, monkeypatch):
+    monkeypatch.setattr("agent.model.time", SimpleNamespace(monotonic=time.monotonic, sleep=lambda _: None))
     store_confirmed(workspace, odd_hosts())
     without = evolve(workspace, END, dry_run=True).drafts
     server.script = script

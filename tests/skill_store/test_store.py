@@ -28,6 +28,7 @@ def test_importing_again_adds_what_is_new_and_doubles_nothing(cli, tmp_path):
         "replayable": 3,
         "judged": 3,
         "refused": 0,
+        "unread_calls": 0,
     }
     more = {**CASES[0], "runs": [*CASES[0]["runs"], {"steps": [call("ping", "pong")]}], "recorded": [call("uptime", 3)]}
     for _ in range(2):
