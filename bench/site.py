@@ -72,6 +72,7 @@ def _time_pages(client: httpx.Client, count: int) -> None:
         "/cases?q=phone",
         f"/cases?q={case_id(count // 2)}",
         "/cases?q=nowhere+at+all",
+        "/cases?q=status+the",
         "/cases?cause=stale_index",
         "/cases?show=unlabelled",
     ]

@@ -35,19 +35,26 @@ Query = Callable[..., list[dict[str, Any]]]
 
 
 def _patterns(text: str) -> list[str]:
-    """One for each word, or for each phrase in double quotes. Stored text is JSON, in part."""
+    """One for each word, or for each phrase in double quotes. The longest is likely the rarest, so it is first."""
     terms = [phrase or word for phrase, word in re.findall(r'"([^"]+)"|([^\s"]+)', text)]
     if len(terms) > MAX_WORDS:
         raise SkillwayError(f"A search may have {MAX_WORDS} words. Put a phrase in double quotes.")
-    return ["(?i)" + re2.escape(term).replace("\\\\", "\\\\+") for term in terms]
+    return ["(?i)" + re2.escape(term).replace("\\\\", "\\\\+") for term in sorted(terms, key=len, reverse=True)]
 
 
 def _look_in(query: Query, tenant: str, patterns: list[str], texts: Mapping[str, str]) -> None:
-    """Add to the table `seen` which patterns stand in these texts of each case. Each pattern has one bit."""
-    bits = " + ".join(f"(regexp_matches(text, ${n + 3})::INTEGER << {n})" for n in range(len(patterns)))
-    rows = (f"SELECT case_id, {text} AS text FROM store.{table} WHERE tenant = $1" for table, text in texts.items())
-    sql = f"INSERT INTO seen SELECT case_id, {bits} FROM ({' UNION ALL '.join(rows)}) WHERE regexp_matches(text, $2)"
-    query(sql, tenant, "|".join(patterns), *patterns)
+    """Add to the table `seen` which patterns stand in these texts of each case. Each pattern has one bit.
+
+    The first is looked for everywhere, and each other only in the cases that have all before it.
+    """
+    for place, pattern in enumerate(patterns):
+        having = f"SELECT case_id FROM seen GROUP BY case_id HAVING bit_or(bits) % {2**place} = {2**place - 1}"
+        if place and not query(f"{having} LIMIT 1"):
+            return
+        among = f"AND case_id IN ({having})" * bool(place)
+        for table, text in texts.items():
+            matching = f"FROM store.{table} WHERE tenant = ? {among} AND regexp_matches({text}, ?)"
+            query(f"INSERT INTO seen SELECT DISTINCT case_id, {2**place} {matching}", tenant, pattern)
 
 
 def _in_recorded(query: Query, tenant: str, patterns: list[str]) -> Iterator[str]:

@@ -155,6 +155,8 @@ def test_an_incomplete_replay_blocks_its_skill_until_a_person_closes_the_investi
     page.get_by_role("link", name=damaged.case).click()
     expect(page.locator(".notice.bad")).to_contain_text("incomplete: step 2 is missing")
     assert skillway.highway(question(192)).path == "handover"
+    page.get_by_role("link", name="diagnose-screenshot").click()
+    expect(page.locator("h1")).to_contain_text("blocked")
     page.get_by_role("link", name="Inbox").click()
     page.get_by_label("What you found").fill("A bad restore")
     page.get_by_role("button", name="Close").click()
