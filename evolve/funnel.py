@@ -85,7 +85,7 @@ def funnel(workspace: Workspace) -> Funnel:
     for entry in catalog.entries():
         if draft := catalog.draft(entry.name):
             branches = catalog.skill(entry.name, draft.digest).story.branches.values()
-            drafted[draft.status] |= {branch.conclude.fields["cause"] for branch in branches} - active
+            drafted[draft.status] |= {branch.cause for branch in branches} - active
 
     def count(*causes: set[str]) -> int:
         return sum(by_cause[cause] for cause in set().union(*causes))

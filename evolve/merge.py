@@ -29,6 +29,7 @@ from skill_store.errors import Conflict, SkillwayError
 from skill_store.settings import Settings
 from skill_store.story.dispatch import Dispatcher
 from skill_store.story.question import lacking
+from skill_store.story.record import cause_of
 from skill_store.story.skill import Skill, read_skill
 from skill_store.text.times import now, stamp
 from skill_store.tools.actions import Actions
@@ -89,7 +90,7 @@ class Merger:
         return {truth["cause"] for case in self.cases for truth in case.truths}
 
     def _is_in_other_words(self, skill: Skill) -> bool:
-        sections = {branch.conclude.fields["cause"] for branch in skill.story.branches.values() if branch.section}
+        sections = {branch.cause for branch in skill.story.branches.values() if branch.section}
         in_use = self._causes_in_use()
         return len(sections - in_use) > len(sections & in_use)
 
@@ -137,7 +138,7 @@ class Merger:
             report = DraftReport(name=name, result="skipped", why="; ".join(dict.fromkeys(repeated.values())))
         else:
             report = self._merge(draft, gated, split, entry, refusals)
-        report.refused = {key.rpartition("#")[0]: why for key, why in repeated.items()}
+        report.refused = {cause_of(key): why for key, why in repeated.items()}
         return report
 
     def _merge(self, draft: Draft, gated: Gated, split: Split, entry: Listing, refusals: Refusals) -> DraftReport:
@@ -230,7 +231,7 @@ def _keeping_sections(active: Skill, gated: Gated, in_use: set[str]) -> Gated:
 
 
 def _covers(skill: Skill, symptom: Symptom) -> int:
-    causes = {branch.conclude.fields["cause"] for branch in with_names(skill).story.branches.values()}
+    causes = {branch.cause for branch in with_names(skill).story.branches.values()}
     own = (lesson.recording.question for lesson in symptom.lessons if causes & lesson.causes)
     return sum(not lacking(skill.story, question) for question in own)
 
@@ -270,7 +271,7 @@ def _reported(catalog: Catalog, version: Version, skill: Skill) -> DraftReport:
         why="; ".join(version.gate.reasons),
         digest=version.digest,
         parent=version.parent,
-        causes=sorted({branch.conclude.fields["cause"] for branch in skill.story.branches.values()}),
+        causes=sorted({branch.cause for branch in skill.story.branches.values()}),
         gate=version.gate,
         lineage=version.lineage,
         changed=version.changed,

@@ -46,7 +46,7 @@ class _AnyLog(RecordedTools):
 
 
 def cause_of(branch: Branch) -> str:
-    return str(branch.conclude.fields["cause"])
+    return branch.cause
 
 
 def _judged_wrong(case: Recording, skill: Skill, branch: Branch) -> bool:

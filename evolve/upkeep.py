@@ -22,7 +22,7 @@ from skill_store.concurrency.workers import Workers
 from skill_store.settings import Settings
 from skill_store.story.dispatch import Dispatcher
 from skill_store.story.language import CallStep
-from skill_store.story.record import Record
+from skill_store.story.record import Record, cause_of
 from skill_store.story.skill import Skill
 from skill_store.story.views import Path
 from skill_store.text.times import parse_time
@@ -179,9 +179,7 @@ def _check(upkeep: _Upkeep, catalog: Catalog, actions: Actions) -> Check:
         name=skill.name, agree=sum(count.agree for count in latest), disagree=sum(count.disagree for count in latest)
     )
     report.drift = list(_drift(each.shapes for each in upkeep.tried.values()))
-    report.stopped = sorted(
-        key.rpartition("#")[0] for key in known if known[key].confidence and not records[key].confidence
-    )
+    report.stopped = sorted(cause_of(key) for key in known if known[key].confidence and not records[key].confidence)
     writes = [] if upkeep.version.by_person else _writes(skill, actions)
     why = _why_withdraw(upkeep, report, records, writes)
     if catalog.entry(skill.name).pinned:

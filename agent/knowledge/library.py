@@ -71,7 +71,7 @@ class Library:
             if known.get(source := f"{_OWN}skills") != (state := str(workspace.catalog.generation())):
                 read = Read()
                 for skill in workspace.catalog.running():
-                    causes = sorted({branch.conclude.fields["cause"] for branch in skill.story.branches.values()})
+                    causes = sorted({branch.cause for branch in skill.story.branches.values()})
                     text = (
                         f"{skill.description}\nCalls: {', '.join(sorted(skill.story.tools))}\nConcludes: "
                         f"{', '.join(causes)}"

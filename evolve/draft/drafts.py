@@ -31,7 +31,7 @@ class Draft:
 
     @property
     def causes(self) -> set[str]:
-        return {branch.conclude.fields["cause"] for branch in self.skill.story.branches.values()}
+        return {branch.cause for branch in self.skill.story.branches.values()}
 
 
 def _lineage(skill: Skill, symptom: Symptom) -> Lineage:

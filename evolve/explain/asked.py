@@ -98,7 +98,7 @@ def _ways_missed(cause: str, answer: Answer, attempt: Attempt) -> Iterator[str]:
     yield from (
         f"its check fails: {each.why}" for each in account.ruled_out(answer) if each.conclusion["cause"] == cause
     )
-    looks = [look for look in attempt.looks if look.branch.conclude.fields["cause"] == cause]
+    looks = [look for look in attempt.looks if look.branch.cause == cause]
     yield from (f"its sign holds, but {look.unchecked}" for look in looks if look.sign == "true" and look.unchecked)
     yield from (f"its sign could not be looked for: {look.unchecked}" for look in looks if look.sign == "unknown")
     yield from (_absent_sign(look.branch, attempt, look) for look in looks if look.sign == "false")

@@ -29,7 +29,7 @@ def cases_text(count: int, kind: str = "") -> str:
 
 
 def branches_for(cause: str, skill: Skill) -> list[Branch]:
-    return [branch for branch in skill.story.branches.values() if branch.conclude.fields["cause"] == cause]
+    return [branch for branch in skill.story.branches.values() if branch.cause == cause]
 
 
 def _contradiction(case: str, said: Conclusion | None, expert: Conclusion | None) -> Example:
@@ -142,7 +142,7 @@ class Drafted:
             for attempt in case.replay(alone).attempts.values()
             if all(finding.conclusion["cause"] != cause for finding in attempt.findings)
             for look in attempt.looks
-            if look.missing and look.branch.conclude.fields["cause"] == cause
+            if look.missing and look.branch.cause == cause
         }
         if len(missing) < len(own) / 2:
             return None

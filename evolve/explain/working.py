@@ -21,7 +21,7 @@ def records_by_cause(skills: Iterable[Skill]) -> dict[str, list[tuple[Skill, Rec
     for skill in skills:
         for branch in skill.story.branches.values():
             record = (skill.records or {}).get(branch.key, Record())
-            found[branch.conclude.fields["cause"]].append((skill, record))
+            found[branch.cause].append((skill, record))
     return {cause: sorted(own, key=lambda pair: -pair[1].confidence) for cause, own in found.items()}
 
 

@@ -13,7 +13,7 @@ from replay.recorded import Recording
 from skill_store.catalog.catalog import Catalog
 from skill_store.settings import GateSettings
 from skill_store.story.dispatch import Dispatcher
-from skill_store.story.record import FixRecord
+from skill_store.story.record import FixRecord, cause_of
 from skill_store.story.skill import Skill
 
 
@@ -54,7 +54,7 @@ def _check(skill: Skill, trials: Sequence[Trial], catalog: Catalog, settings: Ga
             fix = record.fix or FixRecord()
             if skill.story.by_key[key].conclude.fix and not fix.withdrawn:
                 records[key] = replace(record, fix=replace(fix, withdrawn=True))
-                report.stopped.append(key.rpartition("#")[0])
+                report.stopped.append(cause_of(key))
     pinned = catalog.entry(skill.name).pinned
     why = "its goal no longer agrees with the verdicts"
     if wrong_claims and not pinned:

@@ -6,7 +6,6 @@ history lacks is not given to whichever rule comes last.
 
 from collections.abc import Iterator
 from heapq import nlargest
-from itertools import takewhile
 
 from evolve.induce import scoring
 from evolve.induce.layout import Mask
@@ -81,14 +80,14 @@ def best_rule(start: Rule, study: Study, wanted: Mask, from_normal: bool = False
     one_each = study.layout.firsts(examples)
     candidates = _distinct([*study.exclusions(), *study.candidates(one_each)], start, study)
     rules = [start, *_narrowings(start, study, wanted, candidates, MAX_CONDITIONS + 2 * from_normal)]
-    grounded = [rule for rule in rules if (rule.grounds if from_normal else _has_a_sign(rule, study))]
-    grounded.sort(key=lambda rule: -worth(rule, study, wanted))
-    if from_normal or not grounded:
-        return next(iter(grounded), None)
-    worthy = list(takewhile(lambda rule: worth(rule, study, wanted) > 0, grounded))
-    return next(
-        (rule for rule in worthy if _is_as_good_unaided(rule, worthy[0], study, wanted)), next(iter(worthy), None)
-    )
+    grounded = (rule for rule in rules if (rule.grounds if from_normal else _has_a_sign(rule, study)))
+    worths = {rule: worth(rule, study, wanted) for rule in grounded}
+    ranked = sorted((rule for rule in worths if from_normal or worths[rule] > 0), key=lambda rule: -worths[rule])
+    if not ranked:
+        return None
+    best = ranked[0]
+    unaided = (rule for rule in ranked if _is_as_good_unaided(rule, best, study, wanted))
+    return best if from_normal else next(unaided, best)
 
 
 def _is_as_good_unaided(rule: Rule, best: Rule, study: Study, wanted: Mask) -> bool:

@@ -35,9 +35,8 @@ def _origins(new: Story, old: Story) -> dict[str, str] | None:
     """For each new branch, the old one that it narrows. None unless the Story is stricter, and nowhere looser."""
     if replace(new, steps=()) != replace(old, steps=()) or new.by_key.keys() == old.by_key.keys():
         return None
-    if any(_brakes(new).count(step) < _brakes(old).count(step) for step in _brakes(old)) or not _guards_its_writes(
-        new, old
-    ):
+    kept, before = _brakes(new), _brakes(old)
+    if any(kept.count(step) < before.count(step) for step in before) or not _guards_its_writes(new, old):
         return None
     origins = {
         key: origin.key

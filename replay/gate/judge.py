@@ -67,7 +67,7 @@ def _prove(
     held_out, in_history, learned = by_branch(unseen), by_branch(everything), doubts is not None
     strain, proof = Strain(draft, [case for case, _ in everything]), _Proof({}, {}, [])
     for branch in draft.story.branches.values():
-        key, share = branch.key, causes[branch.conclude.fields["cause"]] / max(1, len(unseen))
+        key, share = branch.key, causes[branch.cause] / max(1, len(unseen))
         count = counted([[mark] for _, mark in held_out[key]], settings.threshold)
         doubted = doubts.among(in_history[key]) if doubts else []
         marks = [mark for case, mark in held_out[key] if case not in doubted]
@@ -131,7 +131,7 @@ def gate(
 
     deciding = unseen[: len(standing.deciding(settings))]
     count = counted([result.marks for _, result in deciding], settings.threshold)
-    causes = {branch.key: branch.conclude.fields["cause"] for branch in draft.story.branches.values()}
+    causes = {branch.key: branch.cause for branch in draft.story.branches.values()}
     report = GateReport(
         verdict=verdict,
         reasons=reasons,

@@ -25,7 +25,7 @@ from skill_store.settings import GateSettings
 from skill_store.story.dispatch import Dispatcher
 from skill_store.story.expressions import expressions_in, pieces
 from skill_store.story.language import Branch, Write
-from skill_store.story.record import FixRecord, Record, confidence
+from skill_store.story.record import FixRecord, Record, cause_of, confidence
 from skill_store.story.skill import Skill
 
 ROUTINE = 0.5
@@ -118,7 +118,7 @@ class RepairGate:
                 unproved[key] = reason
             else:
                 records[key] = record_of(branch, sharing)
-        skill = replace(own.draft.with_only({key.rpartition("#")[0] for key in records}), records=records)
+        skill = replace(own.draft.with_only({cause_of(key) for key in records}), records=records)
 
         trials = [_only(trial, records) for trial in own.unseen]
         window = [trial for trial in trials if self.window.holds(trial.run.case)]
@@ -144,7 +144,7 @@ class RepairGate:
             counterexamples=[counterexample(trial) for trial in trials if not all(trial.marks)],
             regressions=regressions,
             branches={key: (each.agree, each.disagree, list(each.cases)) for key, each in records.items()},
-            unproved=sorted(key.rpartition("#")[0] for key in unproved),
+            unproved=sorted(cause_of(key) for key in unproved),
             why_unproved=unproved,
             fixes={key: (each.fix.worked, each.fix.failed) for key, each in records.items() if each.fix},
             goal=(claims.agree, claims.disagree),
@@ -173,7 +173,7 @@ class RepairGate:
             key: (parent.records or {})[key]
             for key, branch in skill.story.by_key.items()
             if parent and key in (parent.records or {}) and parent.story.by_key[key].conclude == branch.conclude
-            if branch.conclude.fields["cause"] not in wrong
+            if branch.cause not in wrong
         }
         return replace(gated, skill=replace(skill, records=kept | (gated.skill.records or {})))
 
@@ -211,7 +211,7 @@ def _marked(trial: Trial) -> Marked:
 
 
 def counterexample(trial: Trial) -> Counterexample:
-    wrong = [key.rpartition("#")[0] for key, agrees in trial.branches.items() if not agrees]
+    wrong = [cause_of(key) for key, agrees in trial.branches.items() if not agrees]
     said = {"cause": wrong[0]} if wrong else {"goal": "holds" if trial.claims else "does not hold"}
     return Counterexample(case=trial.run.case.id, outcome="disagree", said=said, expert={"run": trial.run.ending})
 

@@ -116,7 +116,7 @@ class Strain:
             for what, output in NO_OUTPUTS.items():
                 if any(finding.scope[name] and finding.scope[name] != output for name in names):
                     yield f"{what} in place of {' and '.join(sorted(names))}", dict.fromkeys(names, output)
-        cause, every = branch.conclude.fields["cause"], sign | check
+        cause, every = branch.cause, sign | check
         for case, attempt in self._donors:
             others = all(truth["cause"] != cause for truth in case.truths)
             # A case that the branch has wrong is counted against it already, and its outputs are not normal.

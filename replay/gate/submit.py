@@ -120,20 +120,21 @@ def gate_written(
     shown = AuditLog(catalog).shown()
     read = [case for case in cases if case.id in shown]
     shaping = inherited(catalog, skill.name, skill.digest) | {case.id: case.fingerprint for case in read}
+    running = dispatcher(catalog, settings)
     actions = next((case.actions for case in (*cases, *judged)), Actions())
     runs = judged_runs(judged) if skill.story.goals else []
     if own := [run for run in runs if inputs_for(skill.story, run.case.question) is not None]:
-        repairs = RepairGate(runs, cases, dispatcher(catalog, settings), window, settings.gate)
+        repairs = RepairGate(runs, cases, running, window, settings.gate)
         gated = repairs.judge_written(skill, [run for run in own if run.case.id not in {*shaping, *shown}])
         gated.report.set_aside = len(own) - len(gated.judged)
     else:
         fresh = unseen(cases, shaping)
         turns = [Turn(skill, [case for case in fresh if window.holds(case) == inside]) for inside in (True, False)]
-        gated = gate(skill, turns, dispatcher(catalog, settings), actions, settings.gate, workers=workers)
+        gated = gate(skill, turns, running, actions, settings.gate, workers=workers)
         gated.report.set_aside = len(cases) - len(fresh)
         _hold_against(gated.report, skill, read, settings.gate.threshold)
     if gated.parent and not unconfirmed(skill, actions, learned=False):
-        gated = as_more_careful(gated, dispatcher(catalog, settings).skills[skill.name])
+        gated = as_more_careful(gated, running.skills[skill.name])
     return gated, shaping
 
 

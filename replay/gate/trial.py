@@ -65,7 +65,7 @@ def marked(attempt: Attempt, case: Recording) -> Marked:
         marks[key] = Mark(key, is_true(finding.conclusion, case.truths) and marks.get(key, Mark(key, True)).agrees)
     for look in attempt.looks:
         if look.check == "unknown" and look.missing and look.branch.key not in marks:
-            agrees = any(truth["cause"] == look.branch.conclude.fields["cause"] for truth in case.truths)
+            agrees = any(truth["cause"] == look.branch.cause for truth in case.truths)
             marks[look.branch.key] = Mark(look.branch.key, agrees, _unchecked(look, attempt))
     said = sorted((finding.conclusion for finding in attempt.findings), key=lambda each: is_true(each, case.truths))
     outcome = attempt_outcome(attempt, case.truths)

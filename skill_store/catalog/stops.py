@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from skill_store.errors import Conflict, NotFound, SkillwayError, suggest
 from skill_store.storage.audit import RESUMED, STOPPED, AuditLog
-from skill_store.story.record import Record
+from skill_store.story.record import Record, cause_of
 
 
 class Stop(NamedTuple):
@@ -42,7 +42,7 @@ def with_stops(records: dict[str, Record], stopped: dict[str, Stop]) -> dict[str
 
 def branch_named(wanted: str, keys: Collection[str]) -> str:
     """The one key that is this, or is this cause's."""
-    found = [key for key in keys if wanted in (key, key.rpartition("#")[0])]
+    found = [key for key in keys if wanted in (key, cause_of(key))]
     if not found:
         raise NotFound(f"There is no such branch as {wanted!r}. {suggest(wanted, keys)}")
     if len(found) > 1:

@@ -92,7 +92,7 @@ def _suspected(look: Look) -> Conclusion:
     try:
         return dict(fill(look.branch.conclude.fields, look.scope or {}))
     except Unknown:
-        return {"cause": look.branch.conclude.fields["cause"]}
+        return {"cause": look.branch.cause}
 
 
 def _denial(look: Look) -> str:
@@ -127,7 +127,7 @@ def listed(causes: list[str]) -> str:
 
 def _causes(answer: Answer, sign: str) -> set[str]:
     looks = (look for attempt in _ran(answer) for look in attempt.looks if look.sign == sign)
-    return {cause for look in looks if not says_all_clear(cause := look.branch.conclude.fields["cause"])}
+    return {cause for look in looks if not says_all_clear(cause := look.branch.cause)}
 
 
 def no_sign_of(answer: Answer) -> list[str]:

@@ -57,7 +57,7 @@ def fixes_of(workspace: Workspace, skill: Skill) -> list[KnownFix]:
         fixes.append(
             KnownFix(
                 *fix_id,
-                cause=branch.conclude.fields["cause"],
+                cause=branch.cause,
                 calls=[str(Call(write.tool, write.args)) for write in fix.writes],
                 record=record_in_words(record, ledger.tally(fix_id)),
                 barred=next((why for why, applies in bars.items() if applies), None),

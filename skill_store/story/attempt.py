@@ -79,7 +79,7 @@ class Attempt:
         """In the Story's own terms: suspicions that came to nothing, and rows not looked at."""
         notes = []
         for look in self.looks:
-            cause = look.branch.conclude.fields["cause"]
+            cause = look.branch.cause
             if look.check == "false":
                 notes.append(f"{cause} was ruled out: {' && '.join(look.branch.checks)} does not hold")
             elif look.sign == "true" and look.unchecked:

@@ -8,6 +8,11 @@ PRIOR_AGREEMENT = 0.7
 """Each branch starts with two cases' worth of this agreement, so few cases cannot make its confidence high."""
 
 
+def cause_of(key: str) -> str:
+    """From the key of a branch, which is all that its record has."""
+    return key.rpartition("#")[0]
+
+
 def confidence(agree: int, disagree: float) -> float:
     """The chance that its next answer is right: 0.8 after one case that agrees, 0.9 after four, 0.99 after sixty."""
     return round((agree + PRIOR_CASES * PRIOR_AGREEMENT) / (agree + disagree + PRIOR_CASES), 3)

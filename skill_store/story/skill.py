@@ -50,13 +50,13 @@ class Skill:
     @property
     def proved_causes(self) -> set[str]:
         proved = {key for key, record in (self.records or {}).items() if record.proved}
-        return {branch.conclude.fields["cause"] for branch in self.story.branches.values() if branch.key in proved}
+        return {branch.cause for branch in self.story.branches.values() if branch.key in proved}
 
     @property
     def on_probation(self) -> list[str]:
         """The causes of the branches that answer while unproved."""
         keys = {key for key, record in (self.records or {}).items() if record.probation}
-        return [branch.conclude.fields["cause"] for branch in self.story.branches.values() if branch.key in keys]
+        return [branch.cause for branch in self.story.branches.values() if branch.key in keys]
 
     def bare(self) -> Skill:
         """Without the cases, remedies and reviewers' words in its records, which are its owner's."""

@@ -35,7 +35,5 @@ def branch_examples(workspace: Workspace, skill: Skill) -> list[dict[str, Any]]:
         case_id, lines = shown.get(branch.key, (None, []))
         scores: dict[str, Any] = {"agree": record.agree, "disagree": record.disagree, "confidence": record.confidence}
         scores |= {"probation": record.probation}
-        examples.append(
-            {"key": branch.key, "cause": branch.conclude.fields["cause"], **scores, "case": case_id, "evidence": lines}
-        )
+        examples.append({"key": branch.key, "cause": branch.cause, **scores, "case": case_id, "evidence": lines})
     return examples

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from evolve.report import DraftReport, NightReport
 from skill_store.catalog.version import GateReport, Lineage
+from skill_store.story.record import cause_of
 from skillway.cli.common import cell
 from skillway.render.explanations import stopped_lines
 
@@ -12,8 +13,8 @@ MAX_SHOWN = 5
 
 def unproved_lines(report: GateReport) -> list[str]:
     """Why each branch that is not proved hands over. Its cause may have another branch that answers."""
-    answering = {key.rpartition("#")[0] for key in report.branches.keys() - report.why_unproved.keys()}
-    reasons = ((key.rpartition("#")[0], reason) for key, reason in report.why_unproved.items())
+    answering = {cause_of(key) for key in report.branches.keys() - report.why_unproved.keys()}
+    reasons = ((cause_of(key), reason) for key, reason in report.why_unproved.items())
     lines = [f"{cause}{' (a further branch)' * (cause in answering)}: {reason}" for cause, reason in reasons]
     return lines or report.unproved
 
